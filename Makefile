@@ -1,0 +1,25 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: test lint demo
+
+test: lint
+	$(BIN)/pytest -n auto
+
+# mypy does not follow setuptools' package-dir, so it checks the tree as it is installed.
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf build/assembled && mkdir -p build/assembled
+	cp -r ppl_lang build/assembled/ && cp -r models inference build/assembled/ppl_lang/
+	cd build/assembled && ../../$(BIN)/mypy --config-file ../../pyproject.toml \
+		--cache-dir ../../.mypy_cache -p ppl_lang
+
+demo: .venv/installed
+	rm -rf build/demo
+	$(BIN)/ppl-lang fit ppl_lang/examples/simulated.nex --out build/demo
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@
