@@ -1,0 +1,7 @@
+"""The sampler. It knows no model by name, and accepts every move by the model's own density."""
+
+from ppl_lang.inference.guide import Guide
+from ppl_lang.inference.sampler import Sampler
+from ppl_lang.inference.target import Point, Target
+
+__all__ = ["Guide", "Point", "Sampler", "Target"]

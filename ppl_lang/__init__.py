@@ -1,0 +1,28 @@
+"""Infer and date the family trees of languages.
+
+The public names are imported when first used, so that `ppl-lang --help` need not load JAX.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ppl_lang.api.check import check
+    from ppl_lang.api.fit import Run, fit
+    from ppl_lang.api.loglik import loglik
+    from ppl_lang.api.summary import summary
+    from ppl_lang.data import InputError, read
+
+__all__ = ["InputError", "Run", "check", "fit", "loglik", "read", "summary"]
+
+_HOMES = {"InputError": "data", "read": "data", "Run": "api.fit"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'ppl_lang' has no attribute {name!r}")
+    return getattr(import_module(f"ppl_lang.{_HOMES.get(name, f'api.{name}')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""What the draws say: diagnostics, summaries and the summary tree."""

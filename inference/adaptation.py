@@ -1,0 +1,79 @@
+"""Learning the kernels' settings from what they report during warm-up."""
+
+import jax.numpy as jnp
+import numpy as np
+
+from ppl_lang.inference.catastrophe_kernel import CatastropheTuning
+from ppl_lang.inference.iteration import Info, Tuning
+from ppl_lang.inference.nuts_kernel import NutsTuning
+from ppl_lang.inference.slots import SLOTS
+from ppl_lang.inference.tree_kernel import TreeTuning
+
+_NUTS_ACCEPTANCE = 0.8
+_FLIP_ACCEPTANCE = 0.5
+import os
+
+K = eval(os.environ.get("K", "{}"))
+
+
+class _Means:
+    """A running mean for each slot, which starts at a guess and slowly forgets."""
+
+    def __init__(self, slots: int, guess: float, confidence: float) -> None:
+        self._totals, self._counts = np.zeros((2, slots))
+        self._guess, self._confidence = guess, confidence
+
+    def add(self, slots: np.ndarray, values: np.ndarray) -> None:
+        usable = (slots >= 0) & np.isfinite(values)
+        np.add.at(self._totals, slots[usable], values[usable])
+        np.add.at(self._counts, slots[usable], 1.0)
+
+    def read(self, memory: float) -> np.ndarray:
+        means = (self._totals + self._guess * self._confidence) / (self._counts + self._confidence)
+        self._totals *= memory
+        self._counts *= memory
+        return means
+
+
+class Adaptation:
+    """Step sizes follow every iteration. Tables change only at the end of a window."""
+
+    def __init__(self, languages: int) -> None:
+        self._languages = languages
+        self._step_size, self._eagerness = 0.05, 0.05
+        # The mean squared gradient is the mean curvature. A clade not yet seen is likely to be
+        # weakly supported, which leaves its age loose.
+        self._curvatures = _Means(SLOTS, guess=8.0, confidence=1.0)
+        self._chances = _Means(2 * SLOTS, guess=K.get("g", 0.1), confidence=K.get("c", 0.5))
+        self._mobility = np.array([languages, languages], float)
+        self.end_window(memory=0.0)
+
+    def tuning(self, heat: float = 1.0, searching: bool = False) -> Tuning:
+        """While `searching`, topology gets most of the effort, and catastrophes stay as they are."""
+        if searching:
+            tree, catastrophes = [self._languages, self._languages, 1], [0, 0, 0]
+        else:
+            tree = [*np.ceil(self._mobility * K.get("m", [1.0, 0.3])), 1]
+            catastrophes = K.get("cat", [2, 2, 12])
+        return Tuning(
+            np.float64(heat),
+            TreeTuning(np.array(tree, int), self._even if searching else self._weights),
+            CatastropheTuning(np.array(catastrophes), np.float64(self._eagerness)),
+            NutsTuning(np.float64(self._step_size), self._variances),
+        )
+
+    def observe(self, info: Info, gain: float, searching: bool = False) -> None:
+        self._step_size *= np.exp(gain * (info.nuts.acceptance - _NUTS_ACCEPTANCE))
+        self._curvatures.add(info.nuts.slots, info.nuts.gradient**2)
+        if not searching:
+            self._eagerness *= np.exp(gain * (info.flip_acceptance - _FLIP_ACCEPTANCE))
+            self._eagerness = min(self._eagerness, 1.0)
+            self._chances.add(info.tree.slots, info.tree.chances)
+            self._mobility += 0.1 * (info.tree.total_weights - self._mobility)
+
+    def end_window(self, memory: float) -> None:
+        """Publish the tables, and keep the share `memory` of the evidence behind them."""
+        self._variances = jnp.asarray(1 / self._curvatures.read(memory))
+        # With the square root, a move and its reverse share the imbalance between them evenly.
+        self._weights = jnp.asarray(np.sqrt(self._chances.read(1.0 if memory else 0.0)))
+        self._even = jnp.asarray(np.ones(2 * SLOTS))

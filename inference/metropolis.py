@@ -1,0 +1,47 @@
+"""What every Metropolis-Hastings kernel shares.
+
+A proposal is a pure function of a vector of uniform numbers, `noise`, so that a step draws its
+random numbers in one call. It may be as clever as it likes: acceptance uses the model's density.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jaxtyping import Float, Int
+
+from ppl_lang.inference.target import Point
+
+
+class Proposal(NamedTuple):
+    point: Point
+    log_ratio: Float[Array, ""]  # log q(back) - log q(forth), plus the log Jacobian
+
+
+def stay(point: Point) -> Proposal:
+    """A kernel's first step, from a density of zero: it evaluates the point that it starts at.
+
+    The density is then compiled once for the kernel, not twice.
+    """
+    return Proposal(point, jnp.zeros(()))
+
+
+def acceptance(log_ratio: Array) -> Float[Array, ""]:
+    return jnp.where(jnp.isnan(log_ratio), 0.0, jnp.exp(jnp.minimum(log_ratio, 0.0)))
+
+
+def accept_or_reject[State](uniform: Array, log_ratio: Array, new: State, old: State) -> State:
+    accepted = uniform < acceptance(log_ratio)
+    return jax.tree.map(lambda first, second: jnp.where(accepted, first, second), new, old)
+
+
+def pick(weights: Float[Array, " options"], uniform: Array) -> Int[Array, ""]:
+    """An index, with chance in proportion to its weight. It is 0 if all the weights are."""
+    running = jax.lax.scan(lambda total, weight: (total + weight,) * 2, 0.0, weights)[1]
+    return jnp.sum(running < (1 - uniform) * running[-1], dtype=jnp.int32)
+
+
+def kind_of(step: Array, counts: Int[Array, " kinds"]) -> Int[Array, ""]:
+    """Step 0 is of kind 0. Then come `counts[0]` steps of kind 1, `counts[1]` of kind 2, …"""
+    return (step > 0) + jnp.sum(step > jnp.cumsum(counts))

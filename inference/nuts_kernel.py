@@ -1,0 +1,69 @@
+"""NumPyro's NUTS over the ages and every continuous site, with the rest held still."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.flatten_util import ravel_pytree
+from jaxtyping import Bool, Float, Int
+from numpyro.infer import NUTS
+
+from ppl_lang.inference.slots import clade_hashes, salts, slot_of
+from ppl_lang.inference.target import Density, Point, Target
+
+# The other kernels change the target after every trajectory, so longer ones do not pay.
+MAX_TREE_DEPTH = 6
+
+
+class NutsTuning(NamedTuple):
+    step_size: Float[Array, ""]
+    variances: Float[Array, " slots"]  # the diagonal of the inverse mass matrix
+
+
+class NutsInfo(NamedTuple):
+    acceptance: Float[Array, ""]
+    steps: Int[Array, ""]
+    diverging: Bool[Array, ""]
+    slots: Int[Array, " coordinates"]
+    gradient: Float[Array, " coordinates"]
+
+
+def nuts_kernel(
+    target: Target, memo: list[Any], key: Array, point: Point, heat: Array, tuning: NutsTuning
+) -> tuple[Point, NutsInfo]:
+    topology = point.tree.topology
+    space = target.tree_space.coordinates(topology)
+    unconstrained = target.unconstrain(point)
+    position, unravel = ravel_pytree((space.from_ages(point.tree.ages), unconstrained))
+
+    def locate(position: Array) -> tuple[Point, Density]:
+        coordinates, values = unravel(position)
+        ages = space.to_ages(coordinates)
+        tree = point.tree._replace(ages=ages)
+        moved, (prior, likelihood) = target.constrain(point._replace(tree=tree), values, memo)
+        return moved, Density(prior + space.log_jacobian(coordinates, ages), likelihood)
+
+    hashes = clade_hashes(topology)
+    site_hashes = []
+    for stream, name in enumerate(sorted(unconstrained), 1):
+        shape = list(unconstrained[name].shape)
+        by_edge = jnp.zeros((), hashes.dtype)
+        if (axis := target.edge_axes.get(name)) is not None:
+            by_edge, shape[axis] = hashes[:-1].reshape(-1, *[1] * (-1 - axis)), 1
+        site_hashes.append((by_edge + salts(shape, stream)).ravel())
+    slots = slot_of(jnp.concatenate([hashes[space.movable], *site_hashes]))
+
+    # Some topologies are stiffer than the tuning knows, and shorter steps now and then cope.
+    jitter_key, key = jax.random.split(key)
+    nuts = NUTS(
+        potential_fn=lambda position: -locate(position)[1].tempered(heat),
+        step_size=tuning.step_size * jax.random.uniform(jitter_key, minval=0.6, maxval=1.2),
+        inverse_mass_matrix=tuning.variances[slots],
+        adapt_step_size=False,
+        adapt_mass_matrix=False,
+        max_tree_depth=MAX_TREE_DEPTH,
+    )
+    state = nuts.sample(nuts.init(key, 0, position), (), {})
+    info = NutsInfo(state.accept_prob, state.num_steps, state.diverging, slots, state.z_grad)
+    return locate(state.z)[0], info

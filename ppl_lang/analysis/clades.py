@@ -1,0 +1,62 @@
+"""The clades in a sample of trees."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import xarray as xr
+from jaxtyping import Float, Int
+
+
+class Clades:
+    """Numbers the distinct clades, by a sum of 64 random bits for each language.
+
+    `of[tree, node]` is the node's clade. Trees run through the first chain, then the second, ….
+    """
+
+    def __init__(self, posterior: xr.Dataset) -> None:
+        self.languages = [str(name) for name in posterior["language"].values]
+        self.chains, self.draws, edges = posterior["parents"].shape
+        self.parents = posterior["parents"].values.reshape(-1, edges)
+        self.ages = posterior["ages"].values.reshape(-1, edges + 1)
+        hashes = np.zeros(self.ages.shape, np.uint64)
+        count = len(self.languages)
+        hashes[:, :count] = np.random.default_rng(0).integers(1 << 64, size=count, dtype=np.uint64)
+        trees = np.arange(len(hashes))
+        for node in range(edges):
+            hashes[trees, self.parents[:, node]] += hashes[:, node]
+
+        # The places of clade c, in the flattened `of`, are _places[_starts[c] : _starts[c + 1]].
+        self._places = np.argsort(hashes, axis=None)
+        ordered = hashes.ravel()[self._places]
+        is_first = np.append(True, ordered[1:] != ordered[:-1])
+        self._starts = np.append(np.flatnonzero(is_first), hashes.size)
+        self.of = np.empty(hashes.shape, np.int64)
+        self.of.ravel()[self._places] = np.cumsum(is_first) - 1
+        self.probabilities = np.diff(self._starts) / len(hashes)
+
+    def places(self, clade: int) -> tuple[Int[np.ndarray, " n"], Int[np.ndarray, " n"]]:
+        """The trees that have the clade, and its node in each."""
+        return np.divmod(
+            self._places[self._starts[clade] : self._starts[clade + 1]], self.of.shape[1]
+        )
+
+    def members(self, clade: int) -> list[str]:
+        tree, top = (each[0] for each in self.places(clade))
+        inside = np.arange(top + 1) == top
+        for node, parent in reversed(list(enumerate(self.parents[tree, :top].tolist()))):
+            inside[node] = parent <= top and inside[parent]
+        return [name for name, member in zip(self.languages, inside, strict=False) if member]
+
+    def likelier_than(self, probability: float) -> Iterator[int]:
+        """From the likeliest down, without single languages and the whole family."""
+        trivial = {*self.of[0, : len(self.languages)], self.of[0, -1]}
+        order = np.argsort(-self.probabilities, kind="stable")
+        return (int(c) for c in order[self.probabilities[order] > probability] if c not in trivial)
+
+    def by_part(self, parts: int) -> Float[np.ndarray, "parts clades"]:
+        """Each clade's probability in each of so many equal stretches of the trees."""
+        size = len(self.probabilities)
+        pieces = np.array_split(self.of, parts)
+        return np.array(
+            [np.bincount(piece.ravel(), minlength=size) / len(piece) for piece in pieces]
+        )

@@ -1,0 +1,95 @@
+"""One tree to stand for the posterior."""
+
+from collections import defaultdict
+
+import numpy as np
+import xarray as xr
+from jaxtyping import Int
+
+from ppl_lang.analysis.clades import Clades
+from ppl_lang.analysis.summaries import hpd95
+from ppl_lang.trees.newick import to_newick
+
+
+def likeliest_splits(clades: Clades) -> dict[int, tuple[int, int]]:
+    """The tree with the greatest product of P(split | clade), as each of its clades' split.
+
+    It may be a tree that no chain visited. Parents come before their children.
+    """
+    count = len(clades.languages)
+    children = np.argsort(clades.parents, axis=1, kind="stable")
+    pairs = np.sort(np.take_along_axis(clades.of, children, axis=1).reshape(-1, 2), axis=1)
+    # The two halves of a split determine the clade that it divides.
+    _, first, seen = np.unique(
+        pairs @ [len(clades.probabilities), 1], return_index=True, return_counts=True
+    )
+    wholes = clades.of[:, count:].ravel()[first]
+    logs = np.log(seen / len(clades.of) / clades.probabilities[wholes])
+
+    sizes = np.zeros(len(clades.probabilities), int)
+    sizes[clades.of[0, :count]] = 1
+    for node in range(count - 1):
+        halves = pairs[node :: count - 1]
+        sizes[clades.of[:, count + node]] = sizes[halves].sum(axis=1)
+
+    score: dict[int, float] = defaultdict(float)
+    best: dict[int, tuple[int, int]] = {}
+    order = np.argsort(sizes[wholes], kind="stable")
+    for whole, (a, b), log in zip(
+        *(x[order].tolist() for x in (wholes, pairs[first], logs)), strict=True
+    ):
+        total = log + score[a] + score[b]
+        if whole not in best or total > score[whole]:
+            score[whole], best[whole] = total, (a, b)
+
+    chosen = [int(clades.of[0, -1])]
+    for clade in chosen:
+        chosen.extend(half for half in best[clade] if half in best)
+    return {clade: best[clade] for clade in chosen}
+
+
+def summary_newick(posterior: xr.Dataset, clades: Clades) -> str:
+    """The likeliest tree, annotated.
+
+    A node's age is the mean, over all trees, of the age of its languages' common ancestor, so no
+    edge is negative. Catastrophes are counted in the trees that have the clade.
+    """
+    splits, count = likeliest_splits(clades), len(clades.languages)
+    nodes = [*clades.of[0, :count].tolist(), *reversed(splits)]
+    number = {clade: node for node, clade in enumerate(nodes)}
+    trees = np.arange(len(clades.of))
+    parents = np.zeros(len(nodes) - 1, int)
+    ancestors = [np.full(len(trees), leaf) for leaf in range(count)]
+    for clade in nodes[count:]:
+        first, second = (number[half] for half in splits[clade])
+        parents[[first, second]] = number[clade]
+        ancestors.append(_common_ancestors(clades.parents, ancestors[first], ancestors[second]))
+
+    ages = [clades.ages[trees, ancestor] for ancestor in ancestors]
+    annotations = [
+        {
+            "posterior": f"{clades.probabilities[clade]:.4g}",
+            "height": f"{age.mean():.6g}",
+            "height_95%_HPD": "{{{:.6g},{:.6g}}}".format(*hpd95(age)),
+        }
+        for clade, age in zip(nodes, ages, strict=True)
+    ]
+    if "catastrophes" in posterior:
+        catastrophes = posterior["catastrophes"].values.reshape(len(trees), -1)
+        for clade, annotation in zip(nodes[:-1], annotations, strict=False):
+            counts = catastrophes[clades.places(clade)]
+            annotation["catastrophes"] = f"{np.quantile(counts, 0.5, method='lower'):.0f}"
+            annotation["catastrophe_mean"] = f"{counts.mean():.3g}"
+            annotation["catastrophe_probability"] = f"{np.mean(counts > 0):.3g}"
+    return to_newick(parents, np.mean(ages, axis=1), clades.languages, annotations)
+
+
+def _common_ancestors(
+    parents: Int[np.ndarray, "trees edges"], first: np.ndarray, second: np.ndarray
+) -> Int[np.ndarray, " trees"]:
+    """A parent's number exceeds its child's, so the lower of two nodes is never the ancestor."""
+    first, second = first.copy(), second.copy()
+    while (apart := np.flatnonzero(first != second)).size:
+        lower = np.minimum(first[apart], second[apart])
+        first[apart], second[apart] = parents[apart, lower], np.maximum(first[apart], second[apart])
+    return first

@@ -1,0 +1,62 @@
+"""Claiming a folder for a run, and the files that say what the run is."""
+
+import json
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from ppl_lang.data import InputError
+
+FORMAT_VERSION = 1
+
+
+@contextmanager
+def claimed(folder: Path, record: dict[str, Any]) -> Iterator[None]:
+    """Write `run.toml` into a new or empty folder, and take it back if nothing else follows."""
+    is_new = not folder.exists()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if any(folder.iterdir()):
+            raise FileExistsError
+        with (folder / "run.toml").open("xb") as file:
+            tomli_w.dump({"format_version": FORMAT_VERSION} | record, file)
+    except FileExistsError:
+        raise InputError(
+            f"{folder} already exists, and fit never overwrites. Choose another --out."
+        ) from None
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}") from None
+    try:
+        yield
+    finally:
+        if len(list(folder.iterdir())) == 1:
+            (folder / "run.toml").unlink()
+            if is_new:
+                with suppress(OSError):
+                    folder.rmdir()
+
+
+def write_summary(folder: Path, summary: dict[str, Any]) -> None:
+    text = json.dumps(summary, indent=1, ensure_ascii=False, allow_nan=False)
+    (folder / "summary.json").write_text(text + "\n", encoding="utf-8")
+
+
+def read_summary(folder: Path) -> dict[str, Any]:
+    if not (folder / "run.toml").is_file():
+        raise InputError(f"{folder} is not a run: it has no run.toml.")
+    if not (folder / "summary.json").is_file():
+        raise InputError(
+            f"The run in {folder} has no results: it is still going, or it was killed."
+        )
+    try:
+        version = tomllib.loads((folder / "run.toml").read_text(encoding="utf-8"))["format_version"]
+        summary = json.loads((folder / "summary.json").read_text(encoding="utf-8"))
+        if version > FORMAT_VERSION:
+            raise InputError(f"its format, {version}, needs a newer ppl-lang")
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"The run in {folder} cannot be read: {error}") from None
+    return summary

@@ -1,0 +1,74 @@
+"""The shape of a rooted binary tree."""
+
+from typing import NamedTuple, Self
+
+import jax.numpy as jnp
+from jax import Array, lax
+from jaxtyping import Int
+
+from ppl_lang.trees.sweeps import fold_up, row
+
+
+class Topology(NamedTuple):
+    """Languages are nodes 0 to L - 1, in the order of the data, and inner nodes follow.
+
+    Every child comes before its parent, so the root is last. Edge v is the edge above node v.
+    """
+
+    children: Int[Array, "inner 2"]
+    parents: Int[Array, " edges"]
+
+    @classmethod
+    def from_children(cls, children: Int[Array, "inner 2"]) -> Self:
+        """The topology in which inner node L + i has the two children `children[i]`."""
+        children = jnp.asarray(children, jnp.int32)
+        inner = len(children)
+        nodes = jnp.arange(inner + 1, 2 * inner + 1, dtype=jnp.int32)
+        return cls(children, jnp.zeros(2 * inner, jnp.int32).at[children].set(nodes[:, None]))
+
+    @property
+    def languages(self) -> int:
+        return len(self.children) + 1
+
+    @property
+    def root(self) -> int:
+        return len(self.parents)
+
+    @property
+    def siblings(self) -> Int[Array, " edges"]:
+        pairs = self.children.sum(axis=1, dtype=jnp.int32)
+        return pairs[self.parents - self.languages] - jnp.arange(self.root, dtype=jnp.int32)
+
+    @property
+    def inner_parents(self) -> Int[Array, " inner-1"]:
+        """`parents` of the tree with its leaves taken off, for sweeps that need not visit them."""
+        return self.parents[self.languages :] - self.languages
+
+    def clade_sums(self, leaves: Array) -> Array:
+        """For every node, the sum of `leaves` over the languages below it."""
+        return fold_up(lambda first, second, _: first + second, leaves, None, self.children)
+
+    def clade_sizes(self) -> Int[Array, " nodes"]:
+        return self.clade_sums(jnp.ones(self.languages, jnp.int32))
+
+
+def renumbered(
+    children: Int[Array, "inner 2"], root: Array
+) -> tuple[Topology, Int[Array, " nodes"]]:
+    """Restore the numbering after an edit. Also gives the old number of each node."""
+    inner = len(children)
+    languages = inner + 1
+
+    def visit(head: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        queue, tail = carry
+        for child in row(children, row(queue, head) - languages):
+            # A leaf is written too, and then overwritten: that is cheaper than a branch.
+            queue = lax.dynamic_update_index_in_dim(queue, child, tail, 0)
+            tail += child >= languages
+        return queue, tail
+
+    queue, _ = lax.fori_loop(0, inner, visit, (jnp.full(inner + 1, root, jnp.int32), jnp.int32(1)))
+    numbers = jnp.arange(languages + inner, dtype=jnp.int32)
+    old = numbers.at[languages:].set(queue[:inner][::-1])
+    new = numbers.at[old].set(numbers)
+    return Topology.from_children(new[children[old[languages:] - languages]]), old
