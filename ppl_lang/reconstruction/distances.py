@@ -43,7 +43,7 @@ def lexical_distances(evidence: Evidence) -> tuple[Pairs, tuple[str, ...]]:
     cells = evidence.cells[used]
     known = cells != UNKNOWN
     compared = _compared(known, evidence.characters.languages)
-    agree = np.array([np.sum((cells.T == row) & (row != UNKNOWN), 1) for row in cells.T])
+    agree = np.array([np.sum((row == cells.T) & (row != UNKNOWN), 1) for row in cells.T])
     notes = (
         *undeclared(evidence),
         *counted(len(evidence.groups) - len(used), "Characters left out for a homoplastic state"),

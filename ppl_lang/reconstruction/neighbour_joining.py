@@ -17,7 +17,7 @@ def neighbour_joining(distances: Pairs, least_margin: float) -> dict[int, float]
     neighbours, lengths = _join(np.array(distances, float))
     splits = edge_splits(neighbours)
     # Each side of each edge as weights on its languages, halved at every node as `_join` does.
-    sides = {}
+    sides: dict[tuple[int, int], np.ndarray] = {}
     for node, viewer, behind in both_ways(neighbours):
         halves = [sides[other, node] for other in behind]
         sides[node, viewer] = np.mean(halves, 0) if behind else np.eye(1, len(distances), node)[0]

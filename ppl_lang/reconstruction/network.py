@@ -8,7 +8,7 @@ tree, or U + A is and A borrowed, or U + B is and B borrowed.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations, islice
+from itertools import chain, combinations, islice
 from typing import NamedTuple
 
 import networkx as nx
@@ -19,7 +19,7 @@ from ppl_lang.reconstruction.evidence import gather
 from ppl_lang.reconstruction.graphs import Contact
 from ppl_lang.reconstruction.result import Reconstruction
 from ppl_lang.reconstruction.splits import as_split, compatible, is_inner, names
-from ppl_lang.reconstruction.two_states import left_over, observed_splits, tree_of_bipartitions
+from ppl_lang.reconstruction.two_states import labels_of, observed_splits, tree_of_bipartitions
 
 MOST_PLACES = 2000
 
@@ -31,6 +31,7 @@ class _Network(NamedTuple):
     lineages: tuple[int, int]
     genetic: set[int]
     explained: set[int]
+    borrowed: set[int]
 
 
 def one_contact(characters: Characters) -> Reconstruction:
@@ -51,30 +52,41 @@ def one_contact(characters: Characters) -> Reconstruction:
     if len(places) > MOST_PLACES:
         notes += (f"Only the {MOST_PLACES} places nearest the heaviest conflicts were tried.",)
     heaviest = sorted(weights, key=lambda split: -weights[split])
-    networks = []
+    rivals = {split: set(graph[split]) for split in graph}
+    best: list[_Network] = []
     for a, b in places[:MOST_PLACES]:
         # Splits that part A from B have one reading, and so settle the readings of the others.
         # One of them may be noise, which the plain order of weight guards against.
         parting_first = sorted(heaviest, key=lambda split: bool(split & a) == bool(split & b))
-        networks += [_read(order, weights, a, b, count) for order in (parting_first, heaviest)]
-    most = max(network.score for network in networks)
-    best = [network for network in networks if network.score == most]
+        best += [_read(each, weights, rivals, (a, b), count) for each in (parting_first, heaviest)]
+        most = max(network.score for network in best)
+        best = [network for network in best if network.score == most]
+    # A contact further down the same lineages would predict more splits, none of them seen.
+    best = [each for each in best if not any(_below(each, other) for other in best)]
     genetic = set.intersection(*(network.genetic for network in best))
     contacts = tuple(
         Contact(names(a, languages), names(b, languages))
         for a, b in sorted({network.lineages for network in best})
     )
+    explained = set.intersection(*(network.explained for network in best))
+    borrowed = set.intersection(*(network.borrowed for network in best))
     placed = len(contacts) == 1
     if not placed:
         notes += (f"The contact fits equally well in {len(contacts)} places.",)
     return Reconstruction(
         languages,
         {split: weights.get(split, 0) for split in genetic if is_inner(split, count)},
-        left_over(evidence, observed, set.intersection(*(each.explained for each in best))),
+        labels_of(evidence, observed, observed.keys() - explained),
         notes,
+        borrowed=labels_of(evidence, observed, borrowed),
         contacts=contacts if placed else (),
         possible_contacts=() if placed else contacts,
     )
+
+
+def _below(one: _Network, other: _Network) -> bool:
+    inside = (any(side & wider == side for wider in other.lineages) for side in one.lineages)
+    return sum(one.lineages) != sum(other.lineages) and all(inside)
 
 
 def _places(graph: nx.Graph, weights: Mapping[int, int], count: int) -> Iterator[tuple[int, int]]:
@@ -101,24 +113,33 @@ def _places(graph: nx.Graph, weights: Mapping[int, int], count: int) -> Iterator
             yield place
 
 
-def _read(order: Sequence[int], weights: Mapping[int, int], a: int, b: int, count: int) -> _Network:
+def _read(
+    order: Sequence[int],
+    weights: Mapping[int, int],
+    rivals: Mapping[int, set[int]],
+    lineages: tuple[int, int],
+    count: int,
+) -> _Network:
     """Give each split in turn its first reading that fits the genetic tree so far."""
-    family = (1 << count) - 1
-    genetic = {as_split(a, count), as_split(b, count)}
-    explained = set()
-    inherited = 0
+    (a, b), family = lineages, (1 << count) - 1
+    # The genetic splits that `rivals` may know nothing of.
+    inferred = {as_split(a, count), as_split(b, count)}
+    genetic, explained, borrowed = set(inferred), set(), set()
     for split in order:
         sides = [split]
         for side in (split, family ^ split):
             if not side & (a | b):
                 # A + B is no clade of the genetic tree: a contact of sisters leaves no trace.
                 sides = [side | a] if side | a | b == family else [side, side | a, side | b]
+        against = rivals[split] & genetic
         for reading in (as_split(side, count) for side in sides):
-            if all(compatible(reading, other) for other in genetic):
+            others = chain(against, inferred if reading == split else genetic)
+            if all(compatible(reading, other) for other in others):
                 genetic.add(reading)
                 explained.add(split)
-                inherited += weights[split] * (reading == split)
+                if reading != split:
+                    borrowed.add(split)
+                    inferred.add(reading)
                 break
-    return _Network(
-        (sum(map(weights.__getitem__, explained)), inherited), (a, b), genetic, explained
-    )
+    most, loans = (sum(weights[split] for split in each) for each in (explained, borrowed))
+    return _Network((most, most - loans), lineages, genetic, explained, borrowed)

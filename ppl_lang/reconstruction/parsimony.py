@@ -6,6 +6,7 @@ field of bits each, and a spare bit above each field catches the carry that tell
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from ppl_lang.reconstruction.splits import members
@@ -107,7 +108,7 @@ def rearrange(neighbours: Neighbours, groups: Groups, count: int) -> Ties:
         moves = list(fitch.regrafts(neighbours, views, subtree, joint))
         for added, losing, path in moves:
             if not added:
-                tied.update(zip(path[:-2], path[1:-1], strict=True))
+                tied.update(pairwise(path[:-1]))
                 losers |= losing
         if moves and (best := min(moves))[0] < 0:
             _regraft(neighbours, subtree, best[2])

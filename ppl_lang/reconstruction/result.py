@@ -17,7 +17,8 @@ class Reconstruction:
 
     `support` maps each inner split, as bits, to the number of characters that single it out;
     the distance methods have None there, and `lengths`. `contacts` holds a network's contact
-    if the data place it, and `possible_contacts` the equally good places if they do not.
+    if the data place it, and `possible_contacts` the equally good places if they do not;
+    `borrowed` are the characters that need it.
     """
 
     languages: tuple[str, ...]
@@ -27,6 +28,7 @@ class Reconstruction:
     lengths: Mapping[int, float] = field(default_factory=dict)
     contacts: tuple[Contact, ...] = ()
     possible_contacts: tuple[Contact, ...] = ()
+    borrowed: tuple[str, ...] = ()
 
     @property
     def splits(self) -> tuple[tuple[str, ...], ...]:
@@ -69,5 +71,6 @@ class Reconstruction:
             "conflicts": list(self.conflicts),
             "contacts": plain(self.contacts),
             "possible_contacts": plain(self.possible_contacts),
+            "borrowed": list(self.borrowed),
             "notes": list(self.notes),
         }

@@ -1,7 +1,7 @@
 """Trees from characters with two states: Algorithm 1, and screened sound changes (3.2.2)."""
 
 from collections import defaultdict
-from collections.abc import Container, Mapping
+from collections.abc import Iterable, Mapping
 
 from ppl_lang.data import Characters
 from ppl_lang.reconstruction.compatible_splits import best_supported
@@ -31,7 +31,7 @@ def tree_of_bipartitions(evidence: Evidence) -> Reconstruction:
     return Reconstruction(
         evidence.characters.languages,
         {split: len(observed[split]) for split in kept},
-        left_over(evidence, observed, kept),
+        labels_of(evidence, observed, observed.keys() - kept),
         notes,
     )
 
@@ -53,9 +53,9 @@ def observed_splits(evidence: Evidence) -> tuple[dict[int, list[int]], tuple[str
     return dict(observed), evidence.notes + undeclared(evidence) + unused
 
 
-def left_over(
-    evidence: Evidence, observed: Mapping[int, list[int]], explained: Container[int]
+def labels_of(
+    evidence: Evidence, observed: Mapping[int, list[int]], splits: Iterable[int]
 ) -> tuple[str, ...]:
-    """The labels of the characters whose splits are not explained, in the order of the data."""
-    indices = (index for split in observed if split not in explained for index in observed[split])
-    return tuple(evidence.characters.labels[index] for index in sorted(indices))
+    """The characters behind these splits, in the order of the data."""
+    indices = sorted(index for split in splits for index in observed[split])
+    return tuple(evidence.characters.labels[index] for index in indices)
