@@ -1,0 +1,147 @@
+"""A NEXUS file with a matrix, binary or multistate, and TraitLab's CLADES."""
+
+import re
+from collections.abc import Sequence
+from math import inf
+
+import numpy as np
+
+from ppl_lang.data.calibrations import Calibration, parse_age, uniquely_named
+from ppl_lang.data.characters import Character, Characters, types_from_labels
+from ppl_lang.data.dataset import Dataset
+from ppl_lang.data.errors import InputError, located
+from ppl_lang.data.files import check_size
+from ppl_lang.data.names import check_distinct, checked_name, listed, match_languages, unquote
+from ppl_lang.data.nexus_matrix import Format, Row, parse_format, parse_matrix
+from ppl_lang.data.nexus_syntax import Command, entries, parse_commands, settings, single, words
+from ppl_lang.data.traits import MISSING, Traits
+
+_READ = ("DIMENSIONS", "FORMAT", "TAXLABELS", "CHARLABELS", "CHARSTATELABELS", "MATRIX")
+_HARMLESS = ("TITLE", "LINK", "STATELABELS")
+
+
+def parse_nexus(text: str) -> Dataset:
+    found: dict[str, list[Command]] = {name: [] for name in (*_READ, "CLADE")}
+    unused = {}
+    for command in parse_commands(text):
+        if command.name == "CLADE" or (
+            command.name in _READ and command.block in ("DATA", "CHARACTERS", "TAXA")
+        ):
+            found[command.name].append(command)
+        elif command.block == "CLADES":
+            raise InputError(f"{command.place}: expected CLADE, but found {command.name!r}")
+        elif command.name not in _HARMLESS:
+            unused[f"{command.name!r} in {command.block}"] = None
+    if not found["MATRIX"]:
+        raise InputError("there is no MATRIX in a DATA or CHARACTERS block")
+    for name in _READ[1:]:
+        if len(found[name]) > 1:
+            raise InputError(f"{found[name][1].place}: a second {name}; a file holds one matrix")
+    rows, width = _rows(found)
+    labels = _labels(found["CHARLABELS"] + found["CHARSTATELABELS"], width)
+    coded, notes = _coded(rows, labels)
+    if unused:
+        notes.append(f"These NEXUS commands are not applied: {listed(unused, 12)}.")
+    clades = uniquely_named([_clade(command, coded.languages) for command in found["CLADE"]])
+    return Dataset(coded, clades, tuple(notes))
+
+
+def _rows(found: dict[str, list[Command]]) -> tuple[dict[str, Row], int]:
+    """The matrix and its width, which agree with every size that the file declares."""
+    matrix, form, taxa = found["MATRIX"][0], Format(), []
+    sizes: dict[str, int] = {}
+    for command in found["DIMENSIONS"]:
+        with located(command.place):
+            given = settings(command, ("NTAX", "NCHAR"), ("NEWTAXA",))
+            for key in sorted(given.keys() - {"NEWTAXA"}):
+                if not re.fullmatch(r"0*[1-9][0-9]{0,17}", value := single(given, key)):
+                    raise InputError(f"{key} is {value!r}, which is not a positive whole number")
+                if sizes.setdefault(key, int(value)) != int(value):
+                    raise InputError(f"{key} is {value} here, but {sizes[key]} above")
+            check_size(sizes.get("NTAX", 1), sizes.get("NCHAR", 1))
+    if "NCHAR" not in sizes:
+        raise InputError(f"{matrix.place}: the matrix needs DIMENSIONS with NCHAR")
+    for command in found["FORMAT"]:
+        with located(command.place):
+            form = parse_format(command)
+    for command in found["TAXLABELS"]:
+        with located(command.place):
+            taxa = [checked_name(name) for entry in entries(command.body) for name in entry]
+            check_distinct(taxa)
+    rows = parse_matrix(matrix, form, sizes["NCHAR"], taxa)
+    with located(matrix.place):
+        if absent := [repr(name) for name in taxa if name not in rows]:
+            raise InputError(f"the matrix has no row for {listed(absent)}")
+        if not rows:
+            raise InputError("the matrix is empty")
+        if sizes.get("NTAX", len(rows)) != len(rows):
+            raise InputError(f"the matrix has {len(rows)} languages, but NTAX is {sizes['NTAX']}")
+    return rows, sizes["NCHAR"]
+
+
+def _labels(commands: Sequence[Command], width: int) -> tuple[str, ...]:
+    """A character without a label goes by its number."""
+    labels = [str(number) for number in range(1, width + 1)]
+    for command in commands:
+        with located(command.place):
+            if command.name == "CHARLABELS":
+                labels = [unquote(word) for word in words(command.body) if word != ","]
+                if len(labels) != width:
+                    raise InputError(f"CHARLABELS has {len(labels)} labels, but NCHAR is {width}")
+            else:
+                for number, *rest in entries(command.body):
+                    if not (re.fullmatch(r"[0-9]{1,18}", number) and 1 <= int(number) <= width):
+                        raise InputError(
+                            f"CHARSTATELABELS has {number!r} where a number from 1 to {width} "
+                            "should be"
+                        )
+                    if rest and not rest[0].startswith("/"):
+                        labels[int(number) - 1] = rest[0].removesuffix("/")
+            labels = [checked_name(label or str(n)) for n, label in enumerate(labels, 1)]
+    return tuple(labels)
+
+
+def _coded(rows: dict[str, Row], labels: tuple[str, ...]) -> tuple[Traits | Characters, list[str]]:
+    """Traits if every cell is 0, 1 or missing."""
+    notes = []
+    distinct = set[str]().union(*rows.values())
+    if uncertain := {cell for cell in distinct if cell[0] == "{"}:
+        count = sum(cell in uncertain for row in rows.values() for cell in row)
+        notes.append(f"Uncertain cells such as {min(uncertain)} are read as missing: {count}.")
+    states = {cell: () if cell[0] in "?{" else tuple(cell.strip("()")) for cell in distinct}
+    if set(states.values()) <= {(), ("0",), ("1",)}:
+        value = {cell: int(state[0]) if state else MISSING for cell, state in states.items()}
+        cells = np.empty((len(rows), len(labels)), np.int8)
+        for target, row in zip(cells, rows.values(), strict=True):
+            target[:] = np.fromiter(map(value.__getitem__, row), np.int8, len(labels))
+        return Traits(tuple(rows), cells, labels, _meanings(labels)), notes
+    types, type_notes = types_from_labels(labels)
+    characters = (
+        Character(label, kind, [states[cell] for cell in column])
+        for label, kind, *column in zip(labels, types, *rows.values(), strict=True)
+    )
+    return Characters.build(tuple(rows), characters), notes + type_notes
+
+
+def _meanings(labels: Sequence[str]) -> tuple[str, ...] | None:
+    """The meanings, where every label is `meaning_class` and they sort the traits into groups."""
+    stems = tuple(label.rpartition("_")[0] for label in labels)
+    return stems if all(stems) and 1 < len(set(stems)) < len(stems) else None
+
+
+def _clade(command: Command, languages: Sequence[str]) -> Calibration:
+    with located(command.place):
+        found = settings(
+            command, ("NAME", "TAXA", "ROOTMIN", "ROOTMAX", "ORIGINATEMIN", "ORIGINATEMAX")
+        )
+        if not found.get("NAME"):
+            raise InputError("the CLADE has no NAME")
+        return Calibration(
+            checked_name(" ".join(found["NAME"])),
+            match_languages(found.get("TAXA", ()), languages),
+            parse_age(single(found, "ROOTMIN"), 0.0),
+            # To TraitLab a maximum of 0 is no maximum.
+            parse_age(single(found, "ROOTMAX"), inf) or inf,
+            parse_age(single(found, "ORIGINATEMIN"), 0.0),
+            parse_age(single(found, "ORIGINATEMAX"), inf) or inf,
+        )

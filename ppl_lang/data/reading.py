@@ -1,0 +1,19 @@
+"""Choosing the reader for a file, by its content."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from ppl_lang.data.character_table import parse_character_table
+from ppl_lang.data.dataset import Dataset
+from ppl_lang.data.errors import located
+from ppl_lang.data.files import read_text
+from ppl_lang.data.nexus import parse_nexus
+from ppl_lang.data.nexus_syntax import is_nexus
+
+
+def read(path: str | Path) -> Dataset:
+    """The data in a NEXUS file or a table of characters."""
+    with located(path):
+        text = read_text(path)
+        parse = parse_nexus if is_nexus(text) else parse_character_table
+        return replace(parse(text), source=str(path))

@@ -1,0 +1,52 @@
+"""Binary traits: which language has which cognate class."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Self
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+MISSING = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Traits:
+    """`cells[language, trait]` is 1, 0 or MISSING.
+
+    Every trait is present in at least `min_present` languages, which a likelihood conditions on.
+    """
+
+    languages: tuple[str, ...]
+    cells: NDArray[np.int8]
+    labels: tuple[str, ...]
+    meanings: tuple[str, ...] | None = None
+    min_present: int = 0
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.cells.shape
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.cells, dtype=dtype, copy=copy)
+
+    def registered(self, min_present: int) -> Self:
+        """Only the traits that at least `min_present` languages are known to have."""
+        keep = (self.cells == 1).sum(axis=0) >= min_present
+        return replace(
+            self,
+            cells=self.cells.compress(keep, axis=1),
+            labels=tuple(compress(self.labels, keep)),
+            meanings=self.meanings and tuple(compress(self.meanings, keep)),
+            min_present=max(min_present, self.min_present),
+        )
+
+    def missing_as_absent(self) -> Self:
+        return replace(self, cells=np.maximum(self.cells, 0))
+
+    def select(self, rows: Sequence[int]) -> Self:
+        """The languages at these positions. Traits that become too rare go."""
+        languages = tuple(self.languages[row] for row in rows)
+        selected = replace(self, languages=languages, cells=self.cells[list(rows)])
+        return selected.registered(self.min_present)
