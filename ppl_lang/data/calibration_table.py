@@ -36,6 +36,8 @@ def read_calibrations(path: str | Path, languages: Sequence[str]) -> tuple[Calib
 
 
 def _calibration(row: dict[str, str], languages: Sequence[str]) -> Calibration:
+    if not row["name"]:
+        raise InputError("the calibration has no name")
     name, kind = checked_name(row["name"]), row["kind"].lower()
     if kind not in ("clade", "leaf", "originate"):
         raise InputError(f"the kind is {row['kind']!r}; it must be clade, leaf or originate")
@@ -58,7 +60,7 @@ def _names(cell: str, languages: Sequence[str]) -> list[str]:
     known = set(map(spelling, languages))
     if spelling(cell) in known:
         return [cell]
-    names = []
+    names: list[str] = []
     for part in map(str.strip, re.findall(rf"(?:{QUOTED}|[^,;\n])+", cell)):
         words = re.findall(rf"{QUOTED}|\S+", part)
         names += [part] if spelling(part) in known else map(unquote, words)

@@ -51,8 +51,9 @@ def parse_age(text: str, default: float) -> float:
         raise InputError(
             f"the age {text!r} is ambiguous; write {whole} or {text.replace(',', '.')}0"
         )
+    grouped = re.fullmatch(r"[1-9]\d?([\s.,'])\d{3}(?!\1)([.,]\d+)?", text)
     try:
-        return float(re.sub(r"(?<=\d)\s(?=\d{3})", "", text).replace(",", "."))
+        return float((text.replace(grouped[1], "") if grouped else text).replace(",", "."))
     except ValueError:
         raise InputError(f"the age {text!r} is not a plain number of years") from None
 

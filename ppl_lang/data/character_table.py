@@ -1,6 +1,8 @@
 """Multistate characters from a table with a row for each, and a column for each language."""
 
 import re
+import unicodedata
+from collections import Counter
 from functools import lru_cache
 
 from ppl_lang.data.characters import TYPES, Character, Characters, types_from_labels
@@ -12,9 +14,10 @@ from ppl_lang.data.table import parse_table
 
 # The first of these that a row fills is its label.
 _LABELS = ("feature", "character", "meaning", "concept", "gloss", "id")
-_UNUSED = ("weight", "chartype", "comment", "comments", "note", "notes", "source", "description")
+_REMARKS = ("comment", "description", "note", "reference", "remark", "source")
+_UNUSED = ("weight", "chartype", *_REMARKS, *(f"{word}s" for word in _REMARKS))
 _LANGUAGE = ("language", "language_id", "doculect", "taxon", "taxa", "iso", "glottocode")
-_MISSING = ("", "?", "-", "NA", "N/A", "n/a", "#N/A")
+_MISSING = ("", "?", "-", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL")
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _DATE = re.compile(
     rf"(?i)\d+[-. ]{_MONTH}.*|{_MONTH}[-. ]\d+|\d{{4}}-\d\d-\d\d.*|\d\d?[/.]\d\d?[/.]\d{{4}}"
@@ -61,11 +64,27 @@ def parse_character_table(text: str) -> Dataset:
         characters = [c._replace(type=kind) for c, kind in zip(characters, types, strict=True)]
     if unused := [role for role in roles if role in _UNUSED]:
         notes.append(f"These columns are not used: {listed(unused, len(unused))}.")
-    return Dataset(Characters.build(tuple(languages.values()), characters), notes=tuple(notes))
+    coded = Characters.build(tuple(languages.values()), characters)
+    if strangers := _sharing_nothing(coded):
+        notes.append(
+            f"These columns are read as languages, but share no state with any other: "
+            f"{listed(strangers)}."
+        )
+    return Dataset(coded, notes=tuple(notes))
+
+
+def _sharing_nothing(characters: Characters) -> list[str]:
+    """A column of remarks under a heading that we do not know would pass for a language."""
+    alone = set(range(len(characters.languages)))
+    for row in characters.cells:
+        counts = Counter(state for cell in row for state in cell)
+        alone = {i for i in alone if all(counts[state] == 1 for state in row[i])}
+    return [characters.languages[i] for i in sorted(alone)]
 
 
 def _character(fields: dict[str, str], cells: dict[str, str]) -> Character:
-    label = checked_name(next(filter(None, map(fields.get, _LABELS)), ""))
+    if not (label := next(filter(None, map(fields.get, _LABELS)), "")):
+        raise InputError("the character has no id or other label")
     kind = fields.get("type", "lexical").lower()
     if kind not in TYPES:
         raise InputError(f"the type is {fields['type']!r}; it must be one of {', '.join(TYPES)}")
@@ -77,7 +96,7 @@ def _character(fields: dict[str, str], cells: dict[str, str]) -> Character:
             states.append(_states(cells[column]))
     except InputError as error:
         raise InputError(f"column {column!r}: {error}") from None
-    return Character(label, kind, states, homoplastic)
+    return Character(checked_name(label), kind, states, homoplastic)
 
 
 @lru_cache(maxsize=4096)
@@ -89,10 +108,17 @@ def _states(cell: str) -> tuple[str, ...]:
             f"{cell!r} looks like states such as 8/13 that a spreadsheet took for a date; "
             "format the cells as text and type them again"
         )
-    # A spreadsheet or a data frame may write the state 3 as 3.0.
-    states = tuple(re.sub(r"^(\d+)\.0+$", r"\1", state.strip()) for state in cell.split("/"))
+    states = tuple(map(_state, cell.split("/")))
     if any(state in _MISSING or re.search(r"[\s,;&|?(){}#]", state) for state in states):
         raise InputError(
             f"{cell!r} is not a state; write one label, several as 1/2, or ? for a missing cell"
         )
     return tuple(map(checked_name, states))
+
+
+def _state(text: str) -> str:
+    """A spreadsheet or a data frame may write the state 3 as 3.0 or 3E+00."""
+    text = unicodedata.normalize("NFC", text.strip())
+    if re.fullmatch(r"\d{1,15}(\.0+)?|\d(\.\d+)?[eE]\+\d\d", text) and float(text).is_integer():
+        return str(int(float(text)))
+    return text

@@ -54,7 +54,8 @@ class Dataset:
     def with_calibrations(self, path: str | Path) -> Self:
         """A table's calibrations in place of the file's own. It may name excluded languages."""
         calibrations = read_calibrations(path, self.languages + self.excluded)
-        return self._restricted(calibrations, self.excluded)
+        replaced = (f"{path} replaces the data's own calibrations.",) if self.calibrations else ()
+        return replace(self, notes=self.notes + replaced)._restricted(calibrations, self.excluded)
 
     def _restricted(self, calibrations: Iterable[Calibration], gone: Iterable[str]) -> Self:
         kept, notes = restrict(calibrations, self.languages, gone)

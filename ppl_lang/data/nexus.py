@@ -22,7 +22,7 @@ _HARMLESS = ("TITLE", "LINK", "STATELABELS")
 
 def parse_nexus(text: str) -> Dataset:
     found: dict[str, list[Command]] = {name: [] for name in (*_READ, "CLADE")}
-    unused = {}
+    unused: dict[str, None] = {}
     for command in parse_commands(text):
         if command.name == "CLADE" or (
             command.name in _READ and command.block in ("DATA", "CHARACTERS", "TAXA")
