@@ -10,10 +10,11 @@ from ppl_lang.inference.slots import SLOTS
 from ppl_lang.inference.tree_kernel import TreeTuning
 
 _NUTS_ACCEPTANCE = 0.8
-_FLIP_ACCEPTANCE = 0.5
-import os
-
-K = eval(os.environ.get("K", "{}"))
+_FLIP_ACCEPTANCE = 0.55
+# Interchanges and regrafts in an iteration, for each unit of the placements' total weight.
+_TREE_EFFORT = [1.0, 0.3]
+# Births or deaths, lattice steps and flips in an iteration.
+_CATASTROPHE_EFFORT = [2, 6, 30]
 
 
 class _Means:
@@ -44,17 +45,18 @@ class Adaptation:
         # The mean squared gradient is the mean curvature. A clade not yet seen is likely to be
         # weakly supported, which leaves its age loose.
         self._curvatures = _Means(SLOTS, guess=8.0, confidence=1.0)
-        self._chances = _Means(2 * SLOTS, guess=K.get("g", 0.1), confidence=K.get("c", 0.5))
+        self._chances = _Means(2 * SLOTS, guess=0.1, confidence=0.5)
         self._mobility = np.array([languages, languages], float)
+        self._even = jnp.asarray(np.ones(2 * SLOTS))
         self.end_window(memory=0.0)
 
     def tuning(self, heat: float = 1.0, searching: bool = False) -> Tuning:
-        """While `searching`, topology gets most of the effort, and catastrophes stay as they are."""
+        """While `searching`, topology gets most of the effort, and catastrophes get none."""
         if searching:
             tree, catastrophes = [self._languages, self._languages, 1], [0, 0, 0]
         else:
-            tree = [*np.ceil(self._mobility * K.get("m", [1.0, 0.3])), 1]
-            catastrophes = K.get("cat", [2, 2, 12])
+            tree = [*np.ceil(self._mobility * _TREE_EFFORT), 1]
+            catastrophes = _CATASTROPHE_EFFORT
         return Tuning(
             np.float64(heat),
             TreeTuning(np.array(tree, int), self._even if searching else self._weights),
@@ -72,8 +74,7 @@ class Adaptation:
             self._mobility += 0.1 * (info.tree.total_weights - self._mobility)
 
     def end_window(self, memory: float) -> None:
-        """Publish the tables, and keep the share `memory` of the evidence behind them."""
+        """Publish the tables, and keep the share `memory` of the evidence on curvature."""
         self._variances = jnp.asarray(1 / self._curvatures.read(memory))
         # With the square root, a move and its reverse share the imbalance between them evenly.
-        self._weights = jnp.asarray(np.sqrt(self._chances.read(1.0 if memory else 0.0)))
-        self._even = jnp.asarray(np.ones(2 * SLOTS))
+        self._weights = jnp.asarray(np.sqrt(self._chances.read(memory=1.0)))

@@ -25,7 +25,7 @@ class CatastropheTuning(NamedTuple):
 class _State(NamedTuple):
     point: Point
     log_density: Float[Array, ""]
-    flip_log_chances: Float[Array, "3 edges"]
+    flip_log_odds: Float[Array, "2 edges"]
 
 
 def catastrophe_kernel(
@@ -37,12 +37,17 @@ def catastrophe_kernel(
     heat: Array,
     tuning: CatastropheTuning,
 ) -> tuple[Point, Float[Array, ""]]:
-    """Also gives the mean acceptance of the flips."""
+    """Also gives the mean acceptance of the flips.
+
+    Flips go on adding, or removing, until one is rejected, so the number of catastrophes travels
+    where it would otherwise diffuse. Each proposes to reverse its direction, which makes it its
+    own inverse, and the direction is then reversed again whatever the outcome.
+    """
     name, topology = target.catastrophes, point.tree.topology
     ridges = moves.has_ridges(target)
     proposals = [
-        lambda old, noise: stay(old.point),
-        lambda old, noise: moves.birth_or_death(target, old.point, noise),
+        lambda old, adding, noise: stay(old.point),
+        lambda old, adding, noise: moves.birth_or_death(target, old.point, noise),
     ]
     if ridges:
         # No move here changes the death rate, so all the steps share one set of springs.
@@ -50,8 +55,10 @@ def catastrophe_kernel(
         variances = guide.change_variances(topology) / moves.rates_at(target, point).death ** 2
         springs = Springs.of(topology, variances, (_SLACK * (space.upper - space.lower)) ** 2)
         proposals += [
-            lambda old, noise: moves.lattice_gibbs(target, space, old.point, noise),
-            lambda old, noise: moves.flip(target, springs, old.point, old.flip_log_chances, noise),
+            lambda old, adding, noise: moves.lattice_gibbs(target, space, old.point, noise),
+            lambda old, adding, noise: moves.flip(
+                target, springs, old.point, old.flip_log_odds, adding, noise
+            ),
         ]
 
     def evaluate(point: Point) -> _State:
@@ -61,26 +68,28 @@ def catastrophe_kernel(
 
         value, slopes = jax.value_and_grad(log_density, (0, 1))(point.tree.ages, point.values[name])
         if not ridges:
-            return _State(point, value, jnp.zeros((3, topology.root)))
+            return _State(point, value, jnp.zeros((2, topology.root)))
         return _State(
-            point, value, moves.flip_log_chances(target, springs, point, slopes, tuning.eagerness)
+            point, value, moves.flip_log_odds(target, springs, point, slopes, tuning.eagerness)
         )
 
-    def step(index: Array, carry: tuple[_State, Array]) -> tuple[_State, Array]:
-        old, accepted = carry
+    def step(index: Array, carry: tuple[_State, Array, Array]) -> tuple[_State, Array, Array]:
+        old, adding, accepted = carry
         size = max(2 * len(point.tree.ages), 2 + moves.MOST_AT_ONCE)
         noise = jax.random.uniform(jax.random.fold_in(key, index), (size + 1,))
+        adding = jnp.where(index == 0, noise[0] < 0.5, adding)
         kind = jnp.minimum(kind_of(index, tuning.counts), len(proposals) - 1)
-        proposal = lax.switch(kind, proposals, old, noise[:-1])
+        proposal = lax.switch(kind, proposals, old, adding, noise[:-1])
         new = evaluate(proposal.point)
-        change = new.point.values[name] - old.point.values[name]
-        back = moves.log_flip_chance(new.flip_log_chances, -change)
-        forth = moves.log_flip_chance(old.flip_log_chances, change)
+        flips, chosen = kind == 3, new.point.values[name] != old.point.values[name]
+        back = moves.log_flip_chance(new.flip_log_odds, ~adding, chosen)
+        forth = moves.log_flip_chance(old.flip_log_odds, adding, chosen)
         log_ratio = new.log_density - old.log_density + proposal.log_ratio
-        log_ratio += jnp.where(kind == 3, back - forth, 0.0)
-        accepted += jnp.where(kind == 3, acceptance(log_ratio), 0.0)
-        return accept_or_reject(noise[-1], log_ratio, new, old), accepted
+        log_ratio += jnp.where(flips, back - forth, 0.0)
+        state, adding = accept_or_reject(noise[-1], log_ratio, (new, adding), (old, adding ^ flips))
+        return state, adding, accepted + flips * acceptance(log_ratio)
 
-    start = _State(point, jnp.array(-jnp.inf), jnp.zeros((3, topology.root))), jnp.zeros(())
-    state, accepted = lax.fori_loop(0, 1 + tuning.counts.sum(), step, start)
+    state = _State(point, jnp.array(-jnp.inf), jnp.zeros((2, topology.root)))
+    start = state, jnp.array(True), jnp.zeros(())
+    state, _, accepted = lax.fori_loop(0, 1 + tuning.counts.sum(), step, start)
     return state.point, accepted / jnp.maximum(tuning.counts[2], 1)

@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 
 from ppl_lang.distributions.catastrophes import log_poisson
 from ppl_lang.inference.metropolis import Proposal, pick
@@ -131,19 +131,16 @@ def lattice_gibbs(
     return Proposal(moved, log_weight(present) - log_weight(places))
 
 
-def flip_log_chances(
+def flip_log_odds(
     target: Target, springs: Springs, point: Point, slopes: tuple[Array, Array], eagerness: Array
-) -> Float[Array, "3 edges"]:
-    """For each edge, the log chance that `flip` removes a catastrophe, does nothing, or adds one.
+) -> Float[Array, "2 edges"]:
+    """For each edge, the log odds that `flip` removes a catastrophe, and that it adds one.
 
     The odds are the root of a second-order guess at the posterior ratio, from the density's
     `slopes` in the ages and the counts. With the root, the guess's errors cancel on the way back.
     """
-    counts, lengths, rates = (
-        point.values[target.catastrophes],
-        point.tree.lengths,
-        rates_at(target, point),
-    )
+    counts, lengths = point.values[target.catastrophes], point.tree.lengths
+    rates = rates_at(target, point)
     years = rates.years_each
     _, pull_back = jax.vjp(springs.shift, jnp.zeros_like(lengths))
     slope = slopes[1] + years * pull_back(slopes[0])[0]
@@ -155,34 +152,34 @@ def flip_log_chances(
     prior += (counts + sign) * jnp.log1p(growth) - counts * growth
     gain = sign * slope - years**2 * springs.stiffness / 2 + prior
     possible = (counts + sign >= 0) & (growth > -1) & jnp.isfinite(gain)
-    odds = jnp.where(possible, eagerness * jnp.exp(jnp.minimum(gain / 2, 20)), 0)
-    return jnp.log(jnp.stack([odds[0], jnp.ones_like(lengths), odds[1]]) / (1 + odds.sum(axis=0)))
+    return jnp.where(possible, jnp.log(eagerness) + jnp.minimum(gain / 2, 20), -jnp.inf)
 
 
 def flip(
     target: Target,
     springs: Springs,
     point: Point,
-    log_chances: Array,
+    log_odds: Float[Array, "2 edges"],
+    adding: Bool[Array, ""],
     noise: Float[Array, " noise"],
 ) -> Proposal:
-    """Add or remove a catastrophe on several edges, and let the ages give way.
+    """Add a catastrophe to each of several edges, or remove one, and let the ages give way.
 
-    The shift of the ages is a shear that the reverse move undoes. The chances of the reverse move
-    need the slopes at the new point, so the kernel adds them to the ratio.
+    The shift of the ages is a shear that the reverse move undoes. The chance of the reverse move
+    needs the slopes at the new point, so the kernel adds both chances to the ratio.
     """
     counts = point.values[target.catastrophes]
-    uniforms, chances = noise[: len(counts)], jnp.exp(log_chances)
-    changed = counts - (uniforms < chances[0]) + (1 - uniforms < chances[2])
+    chosen = noise[: len(counts)] < jax.nn.sigmoid(jnp.where(adding, log_odds[1], log_odds[0]))
+    changed = counts + chosen * jnp.where(adding, 1, -1)
     moved, log_jacobian = with_counts(target, point, changed)
-    extra = (
-        changed * rates_at(target, moved).years_each - counts * rates_at(target, point).years_each
-    )
+    extra = changed * rates_at(target, moved).years_each
+    extra -= counts * rates_at(target, point).years_each
     tree = point.tree._replace(ages=point.tree.ages + springs.shift(extra))
     return Proposal(moved._replace(tree=tree), log_jacobian)
 
 
-def log_flip_chance(log_chances: Float[Array, "3 edges"], change: Float[Array, " edges"]) -> Array:
-    return jnp.where(
-        change == 0, log_chances[1], jnp.where(change < 0, log_chances[0], log_chances[2])
-    ).sum()
+def log_flip_chance(
+    log_odds: Float[Array, "2 edges"], adding: Bool[Array, ""], chosen: Bool[Array, " edges"]
+) -> Float[Array, ""]:
+    log_odds = jnp.where(adding, log_odds[1], log_odds[0])
+    return jnp.sum(jnp.where(chosen, log_odds, 0) - jnp.log1p(jnp.exp(log_odds)))

@@ -58,4 +58,4 @@ class Guide:
             union_below(jnp.where(kept[:, None], words, 0), topology)
             for words in (self._present, self._known)
         )
-        return below, union_outside(below, topology.siblings, topology.parents), known
+        return below, union_outside(below, topology), known

@@ -166,7 +166,7 @@ class Target:
 
 
 def _check_support(name: str, support: Any, value: np.ndarray) -> None:
-    """A support that depends on sampled sites cannot be checked here, and is left to the density."""
+    """A support that depends on sampled sites is left to the density."""
     with jax.ensure_compile_time_eval():
         inside = jnp.all(support(value))
     if not isinstance(inside, jax.core.Tracer) and not inside:

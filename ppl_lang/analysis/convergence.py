@@ -61,9 +61,9 @@ def clade_faults(clades: Clades) -> list[str]:
     gaps = np.ptp(probabilities, axis=0)
     if gaps.max() <= MAX_CLADE_GAP:
         return []
-    worst = int(gaps.argmax())
+    worst, disputed = int(gaps.argmax()), np.sum(gaps > MAX_CLADE_GAP)
     low, high = probabilities[:, worst].min(), probabilities[:, worst].max()
     return [
-        f"The chains differ by more than {MAX_CLADE_GAP} on {np.sum(gaps > MAX_CLADE_GAP)} clade(s). "
+        f"The chains differ by more than {MAX_CLADE_GAP} on {disputed} clade(s). "
         f"The probability of {listed(clades.members(worst))} runs from {low:.2f} to {high:.2f}."
     ]

@@ -42,8 +42,8 @@ def leaning_root(posterior: xr.Dataset, lowest: float, highest: float) -> list[s
     if share <= _LEANING_DRAWS:
         return []
     return [
-        f"The root's age leans on its upper bound of {highest:g} years: {share:.0%} of the draws are "
-        f"in the top {_LEANING_RANGE:.0%} of its range. The bound, and not the data, limits the dates."
+        f"The root's age leans on its upper bound of {highest:g} years: {share:.0%} of the draws "
+        f"are in the top {_LEANING_RANGE:.0%} of its range. The bound, not the data, limits it."
     ]
 
 

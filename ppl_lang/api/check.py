@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from ppl_lang.api.loading import Source
 from ppl_lang.api.options import ModelOptions
-from ppl_lang.api.study import Source, prepare
+from ppl_lang.api.study import prepare
 from ppl_lang.data import MISSING
 
 

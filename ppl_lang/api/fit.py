@@ -21,8 +21,9 @@ from ppl_lang.analysis.convergence import MIN_ESS, clade_faults, mixing, scalar_
 from ppl_lang.analysis.posterior import RELATIVE, YEARS, scalar_traces, to_datatree
 from ppl_lang.analysis.summaries import leaning_root, replaced_clock, summarise
 from ppl_lang.analysis.summary_tree import summary_newick
+from ppl_lang.api.loading import Source
 from ppl_lang.api.options import FitOptions
-from ppl_lang.api.study import Source, Study, prepare
+from ppl_lang.api.study import Study, prepare
 from ppl_lang.data import InputError
 from ppl_lang.inference import Guide, Sampler
 from ppl_lang.inference.sampler import Draws, Judgement, Sampling

@@ -7,8 +7,9 @@ from typing import Any
 import jax
 import numpy as np
 
+from ppl_lang.api.loading import Source, load
 from ppl_lang.api.options import DataOptions
-from ppl_lang.api.study import Source, fixed_values, load, registered_traits
+from ppl_lang.api.study import fixed_values, registered_traits
 from ppl_lang.data import MISSING, InputError
 from ppl_lang.data.errors import located
 from ppl_lang.data.newick import read_tree

@@ -1,25 +1,22 @@
 """Every option, once: for Python, for the command line and for a TOML file."""
 
-import json
-import tomllib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field, ValidationError
 
+from ppl_lang.api.config import read_config, read_parameters
+from ppl_lang.api.loading import ReadOptions
 from ppl_lang.data import InputError, nearest_name
 
 type Value = float | list[float] | dict[str, float]
 
 
-class DataOptions(BaseModel):
+class DataOptions(ReadOptions):
     """What `loglik` takes: the data, and the likelihood."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
     model: Literal["dollo"] | Callable[..., Any] = Field("dollo", description="The model.")
-    exclude: list[str] = Field([], description="Leave this language out. Repeatable.")
     min_present: int = Field(
         2, ge=1, description="Drop traits in fewer languages, and condition on having done so."
     )
@@ -35,21 +32,13 @@ class DataOptions(BaseModel):
     @classmethod
     def resolve(cls, config: str | Path | None = None, **given: Any) -> Self:
         """The options in the TOML file `config`, overridden by those given."""
-        stored = {}
-        if config is not None:
-            stored = _load(Path(config), tomllib.loads)
-            stored = {name.replace("-", "_"): value for name, value in stored.items()}
-            for name in stored.keys() & {"calibrations", "parameters"}:
-                if isinstance(stored[name], str):
-                    stored[name] = Path(config).parent / stored[name]
-            # One file can serve every command.
-            for name in FitOptions.model_fields.keys() - cls.model_fields.keys():
-                stored.pop(name, None)
+        stored = read_config(Path(config)) if config else {}
+        # One file can serve every command.
+        for name in FitOptions.model_fields.keys() - cls.model_fields.keys():
+            stored.pop(name, None)
         merged = stored | given
-        if isinstance(merged.get("exclude"), str):
-            merged["exclude"] = [merged["exclude"]]
         if isinstance(merged.get("parameters"), str | Path):
-            merged["parameters"] = _load(Path(merged["parameters"]), json.loads)
+            merged["parameters"] = read_parameters(Path(merged["parameters"]))
         try:
             options = cls(**merged)
             fixed = dict(options.parameters or {}) | cls(set=stored.get("set", {})).set  # type: ignore[arg-type]
@@ -61,15 +50,12 @@ class DataOptions(BaseModel):
 class ModelOptions(DataOptions):
     """What `check` takes: also the priors."""
 
-    calibrations: Path | None = Field(
-        None, description="A CSV of name,kind,min,max,taxa, used in place of a CLADES block."
-    )
     tree_prior: Literal["uniform-root-age", "yule"] = Field(
         "uniform-root-age", description="The prior on trees."
     )
     uniform_on: Literal["topologies", "labelled-histories"] | None = Field(
         None,
-        description="What the tree prior is uniform on. Default: topologies; for yule, labelled-histories.",
+        description="The weight of a topology. Default: topologies; for yule, labelled-histories.",
     )
     max_root_age: float | None = Field(
         None,
@@ -100,16 +86,6 @@ class FitOptions(ModelOptions):
         description="Makes the run repeatable. Default: a fresh one, kept in run.toml.",
     )
     device: Literal["cpu", "gpu"] = Field("cpu", description="Where to compute.")
-
-
-def _load(path: Path, parse: Callable[[str], Any]) -> dict[str, Any]:
-    try:
-        content = parse(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path}: {getattr(error, 'strerror', error)}") from None
-    if not isinstance(content, dict):
-        raise InputError(f"{path}: expected an object of names and values")
-    return content
 
 
 def _explained(error: ValidationError, names: list[str]) -> str:

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ppl_lang.api.loading import Source, load
 from ppl_lang.api.options import DataOptions, ModelOptions, Value
-from ppl_lang.data import MISSING, Calibration, Dataset, InputError, Traits, match_languages, read
+from ppl_lang.data import MISSING, Calibration, Dataset, InputError, Traits, match_languages
 from ppl_lang.data.errors import located
 from ppl_lang.data.names import listed
 from ppl_lang.inference import Target
@@ -17,8 +17,6 @@ from ppl_lang.models import dollo
 from ppl_lang.models.family_tree import TreeOptions
 from ppl_lang.trees import Constraints
 from ppl_lang.trees.construction import checked_constraints
-
-type Source = str | Path | Dataset
 
 # Where years cannot be known, the root is held here, so that priors on yearly rates make sense.
 NOMINAL_ROOT_AGE = 5_000.0
@@ -30,13 +28,6 @@ class Study(NamedTuple):
     target: Target
     relative: bool  # ages are known only as fractions of the root's
     warnings: list[str]
-
-
-def load(source: Source, options: DataOptions) -> Dataset:
-    dataset = (source if isinstance(source, Dataset) else read(source)).without(options.exclude)
-    if isinstance(options, ModelOptions) and options.calibrations:
-        dataset = dataset.with_calibrations(options.calibrations)
-    return dataset
 
 
 def registered_traits(dataset: Dataset, options: DataOptions) -> tuple[Traits, list[str]]:
@@ -108,8 +99,8 @@ def prepare(source: Source, options: ModelOptions) -> Study:
         unbounded = options.model_copy(update={"max_root_age": None})
         target = target_under([*calibrations, nominal], unbounded)
         warnings.append(
-            "No calibration gives an age and the death rate is not fixed, so years cannot be known. "
-            "Ages are relative: fractions of the root's age. Rates are per root age."
+            "No calibration gives an age and the death rate is not fixed, so years cannot be "
+            "known. Ages are relative: fractions of the root's age. Rates are per root age."
         )
     else:
         warnings += _dating_warnings(table, target.tree_space.max_root_age, options, clock_is_free)
@@ -148,7 +139,7 @@ def _dating_warnings(
     if options.tree_prior == "uniform-root-age" and lowest + 1 < highest < max_root_age:
         warnings.append(
             f"A calibration caps the root, and under this tree prior that favours ages near its "
-            f"maximum of {highest:g}. For a flat prior on the root, leave that maximum out and give "
-            f"--max-root-age {highest:g}."
+            f"maximum of {highest:g}. For a flat prior on the root, leave that maximum out and "
+            f"give --max-root-age {highest:g}."
         )
     return warnings

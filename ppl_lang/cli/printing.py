@@ -7,20 +7,6 @@ from typing import Any
 type Result = dict[str, Any]
 
 
-def check(result: Result) -> str:
-    cells = len(result["taxa"]) * result["characters"]
-    return (
-        f"{len(result['taxa'])} languages and {result['characters']} traits, of which "
-        f"{result['kept']} are kept.\n{result['present']} cells are present, and "
-        f"{result['missing']} ({result['missing'] / cells:.1%}) are missing.\n"
-        + (
-            f"{result['calibrations']} calibration(s), which can all hold."
-            if result["calibrations"]
-            else "No calibrations."
-        )
-    )
-
-
 def loglik(result: Result) -> str:
     pairs = zip(result["characters"], result["per_character"], strict=True)
     if impossible := [label for label, value in pairs if value is None]:
@@ -48,14 +34,14 @@ def summary(result: Result) -> str:
         *_table(result["parameters"]),
         "",
         headline if in_years else "Years cannot be known: ages are relative, with the root at 1.",
-        f"{verdict} ({result['chains']} chain(s) of {result['draws']} draws, {result['wall_seconds']:.0f} s).",
+        "{} ({chains} chain(s) of {draws} draws, {wall_seconds:.0f} s).".format(verdict, **result),
         *(f"Problem: {problem}" for problem in result["problems"]),
     ])  # fmt: skip
 
 
 def _table(parameters: dict[str, Result]) -> Iterator[str]:
     """Per-language parameters are left to the JSON."""
-    row = "{:<22}{:>11}{:>11}{:>24}{:>8}{:>8}".format
+    row = "{:<22} {:>10} {:>9} {:>24} {:>6} {:>6}".format
     yield row("parameter", "mean", "sd", "95% HPD", "ESS", "R-hat")
     for name, each in parameters.items():
         if "[" in name:
@@ -76,7 +62,7 @@ def _table(parameters: dict[str, Result]) -> Iterator[str]:
 
 
 def _majority_tree(result: Result, age: Callable[[float], str]) -> Iterator[str]:
-    """Clades in more than half the trees nest, so each hangs from the last larger one that has it."""
+    """Clades in more than half the trees nest, so each hangs from the next larger one."""
     majority = [clade for clade in result["clades"] if clade["probability"] > 0.5]
     labels = [f"root, {age(result['parameters']['root_age']['mean'])}"]
     smallest = dict.fromkeys(result["taxa"], 0)

@@ -117,9 +117,6 @@ def _doubtful_bounds(
         bounds += ["min", "max"]
     elif members & loose:
         bounds += ["min"]
-    sisters = loose.intersection(*(other for other in clades if members < other)) - members
     if kept <= members:
         bounds += ["originate_min", "originate_max"]
-    elif sisters:
-        bounds += ["originate_max"]
     return bounds

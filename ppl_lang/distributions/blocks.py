@@ -10,7 +10,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jaxtyping import Bool, Float, Int, UInt32
+from jaxtyping import Bool, Int, UInt32
 
 from ppl_lang.data import MISSING
 from ppl_lang.trees import Topology
@@ -22,21 +22,20 @@ _BLOCK_COST = 8
 
 
 class Blocks(NamedTuple):
-    """Traits of one language have their origin there in every tree, so they are kept as a list."""
+    """A trait of one language has its origin there in every tree, so those are only counted."""
 
     known: Bool[np.ndarray, "languages blocks"]
+    lone: Int[np.ndarray, "languages blocks"]
     shared: UInt32[np.ndarray, "languages words blocks"]
-    lone_language: Int[np.ndarray, " entries"]
-    lone_block: Int[np.ndarray, " entries"]
-    lone_count: Int[np.ndarray, " entries"]
 
 
 class Counts(NamedTuple):
-    """For each node and block, numbers of traits that several languages share."""
+    """Numbers of shared traits."""
 
-    survived: Float[Array, "edges blocks"]
-    lost: Float[Array, "edges blocks"]
-    originated: Float[Array, "inner blocks"]
+    survived: Int[Array, "edges ..."]
+    died: Int[Array, "languages ..."]  # lost at a leaf, and known to be
+    lost: Int[Array, "edges blocks"]
+    originated: Int[Array, "inner blocks"]
 
 
 def to_words(bits: Bool[np.ndarray, "... bits"]) -> UInt32[np.ndarray, "... words"]:
@@ -78,8 +77,9 @@ def group_traits(cells: Int[np.ndarray, "languages traits"], merge: bool = True)
     word, place = np.divmod(bit[trait], WORD)
     np.bitwise_or.at(shared, (language, word, block[trait]), (1 << place).astype(np.uint32))
     language, trait = np.nonzero(present & ~is_shared)
-    lone, count = np.unique(np.stack([language, block[trait]]), axis=1, return_counts=True)
-    return Blocks(block_known, shared, lone[0], lone[1], count)
+    lone = np.zeros(shape, np.int32)
+    np.add.at(lone, (language, block[trait]), 1)
+    return Blocks(block_known, lone, shared)
 
 
 def union_below(leaves: Array, topology: Topology) -> Array:
@@ -87,24 +87,39 @@ def union_below(leaves: Array, topology: Topology) -> Array:
     return fold_up(lambda first, second, _: first | second, leaves, None, topology.children)
 
 
-def union_outside(below: Array, siblings: Array, parents: Array) -> Array:
-    """For the nodes with these siblings and parents, and the root, the bits seen elsewhere."""
+def union_outside(below: Array, topology: Topology) -> Array:
+    """For every node, the bits that some language outside its clade has."""
     return fold_down(
         lambda above, sibling: above | row(below, sibling),
         jnp.zeros_like(below[0]),
-        siblings,
-        parents,
+        topology.siblings,
+        topology.parents,
     )
 
 
-def count_traits(blocks: Blocks, topology: Topology) -> Counts:
+def count_traits(blocks: Blocks, topology: Topology, by_block: bool = False) -> Counts:
+    """Survival, and death at a leaf, cost the same in all blocks, so are summed unless `by_block`.
+
+    The loops read whole rows, which on a CPU is several times faster than gathering them.
+    """
     count = topology.languages
     below = union_below(jnp.asarray(blocks.shared), topology)
-    outside = union_outside(below, topology.siblings[count:], topology.inner_parents)
-    seen = count_bits(below, axis=1)
-    # A trait that is not seen outside a clade has its origin inside it.
-    inside = jnp.pad(seen[-1] - count_bits(outside, axis=1), [(count, 0), (0, 0)])
-    survived = seen - inside
-    originated = inside[count:] - inside[topology.children[:, 0]] - inside[topology.children[:, 1]]
-    lost = (survived[count:] + originated)[topology.parents - count] - survived[:-1]
-    return Counts(survived[:-1].astype(float), lost.astype(float), originated.astype(float))
+    outside = union_outside(below, topology)
+
+    def on_edge(links: tuple[Array, Array, Array]) -> tuple[Array, Array]:
+        node, sibling, parent = links
+        own, beside, above = row(below, node), row(below, sibling), row(outside, parent)
+        survived = count_bits(own & (beside | above), axis=0)
+        return survived if by_block else survived.sum(dtype=jnp.int32), count_bits(
+            ~own & beside & above, axis=0
+        )
+
+    def at_node(links: tuple[Array, Array]) -> Array:
+        node, (first, second) = links
+        return count_bits(row(below, first) & row(below, second) & ~row(outside, node), axis=0)
+
+    nodes = jnp.arange(topology.root + 1, dtype=jnp.int32)
+    survived, lost = lax.map(on_edge, (nodes[:-1], topology.siblings, topology.parents))
+    died = lost[:count] * blocks.known
+    originated = lax.map(at_node, (nodes[count:], topology.children))
+    return Counts(survived, died if by_block else died.sum(1, jnp.int32), lost, originated)

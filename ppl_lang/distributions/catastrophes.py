@@ -22,7 +22,7 @@ class Catastrophes(Poisson):
 
 
 def log_poisson(count: Array, mean: Array) -> Array:
-    """Several times cheaper than with `gammaln`. Past the table, Stirling's series is exact to 1e-13."""
+    """Much cheaper than with `gammaln`. Past the table, Stirling's series is good to 1e-13."""
     large = jnp.maximum(count, len(_LOG_FACTORIALS)).astype(float)
     series = (large + 0.5) * jnp.log(large) - large + 0.5 * np.log(2 * np.pi)
     series += (1 / 12 - 1 / (360 * large**2)) / large

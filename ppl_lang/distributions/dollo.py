@@ -1,4 +1,4 @@
-"""The stochastic Dollo likelihood. docs/models.md derives the form that is used here."""
+"""The stochastic Dollo likelihood."""
 
 from functools import lru_cache
 
@@ -11,9 +11,10 @@ from jaxtyping import Float, Int
 from numpyro.distributions import Distribution, constraints
 
 from ppl_lang.data import MISSING, Traits
-from ppl_lang.distributions.blocks import Blocks, Counts, count_traits, group_traits
+from ppl_lang.distributions.blocks import Blocks, count_traits, group_traits
+from ppl_lang.distributions.dollo_patterns import log_patterns, log_patterns_by_block, times_log
 from ppl_lang.trees import Tree, per_topology
-from ppl_lang.trees.sweeps import downward, fold_down, upward
+from ppl_lang.trees.sweeps import fold_down, upward
 
 
 class StochasticDollo(Distribution):
@@ -50,22 +51,19 @@ class StochasticDollo(Distribution):
 
     def log_prob(self, value: Traits) -> Float[Array, ""]:
         blocks, known = _prepared(value)
-        traits = value.shape[1]
-        counts = per_topology(lambda: count_traits(blocks, self.tree.topology))
-        # Survival, and loss at a leaf, cost the same in every block.
-        linear = per_topology(lambda: [x.sum(axis=1) for x in _edge_counts(blocks, counts)])
-        dense, lone = self._block_terms(blocks, counts)
-        total = self._edge_terms(*linear).sum() + sum(x.sum() for x in dense) + lone.sum()
+        topology, traits = self.tree.topology, value.shape[1]
+        counts = per_topology(lambda: count_traits(blocks, topology))
+        total = log_patterns(blocks, self.log_survival, topology, counts)
         total += self._missing_terms(known, traits - known).sum()
-        return total - traits * jnp.log(self.registered_mass(value.min_present))
+        mass = self.registered_mass(value.min_present)
+        # Where next to nothing survives, Z underflows, and the data are as good as impossible.
+        return jnp.where((mass > 0) | (traits == 0), total - times_log(traits, mass), -jnp.inf)
 
     def per_character(self, value: Traits) -> Float[Array, " traits"]:
         """The log probability of each trait. They add up to `log_prob`."""
-        blocks = group_traits(value.cells, merge=False)
-        counts = count_traits(blocks, self.tree.topology)
-        dense, lone = self._block_terms(blocks, counts)
-        total = self._edge_terms(*(x.T for x in _edge_counts(blocks, counts))).sum(axis=1)
-        total = (total + sum(x.sum(axis=0) for x in dense)).at[blocks.lone_block].add(lone)
+        blocks, topology = group_traits(value.cells, merge=False), self.tree.topology
+        counts = count_traits(blocks, topology, by_block=True)
+        total = log_patterns_by_block(blocks, self.log_survival, topology, counts)
         total += self._missing_terms(blocks.known.T, ~blocks.known.T).sum(axis=1)
         return total - jnp.log(self.registered_mass(value.min_present))
 
@@ -121,59 +119,10 @@ class StochasticDollo(Distribution):
         fraction = 1.0 if self.observed_fraction is None else self.observed_fraction
         return jnp.broadcast_to(fraction, (self.tree.topology.languages,))
 
-    def _edge_terms(self, survived: Array, lost: Array) -> Array:
-        kept = survived * jnp.where(survived > 0, self.log_survival, 0)
-        return kept + _times_log(lost, self._births()[:-1])
-
     def _missing_terms(self, known: np.ndarray, missing: np.ndarray) -> Array:
         if self.observed_fraction is None:
             return jnp.zeros(known.shape)
-        return _times_log(known, self._shown()) + _times_log(missing, 1 - self._shown())
-
-    def _block_terms(self, blocks: Blocks, counts: Counts) -> tuple[tuple[Array, Array], Array]:
-        """The terms that differ between blocks: of inner nodes, and of one-language traits.
-
-        `unseen` (w) is the chance that a trait at the top of an edge shows in no language below.
-        `born` (G) is the weight of the births that reach a node and show nowhere outside its clade.
-        """
-        topology, count = self.tree.topology, self.tree.topology.languages
-        edge = jnp.stack([self._births(), jnp.append(jnp.exp(self.log_survival), 0.0)], axis=1)
-        siblings = per_topology(lambda: topology.siblings)
-        unseen = upward(
-            _through,
-            jnp.where(blocks.known, edge[:count, :1], 1.0),
-            edge[count:],
-            topology.children,
-        )
-        born = downward(
-            lambda above, node: _through(above, *node),
-            jnp.ones_like(unseen[0]),
-            (unseen[siblings[count:]], edge[count:-1]),
-            topology.inner_parents,
-        )
-        leaf, block = blocks.lone_language, blocks.lone_block
-        above = born[topology.parents[leaf] - count, block]
-        lone = _through(above, unseen[siblings[leaf], block], edge[leaf].T)
-        dense = (
-            _times_log(counts.lost[count:], unseen[count:-1]),
-            _times_log(counts.originated, born),
-        )
-        return dense, _times_log(blocks.lone_count, lone)
-
-
-def _through(first: Array, second: Array, edge: Array) -> Array:
-    """1 - s + s · first · second, the step of both recursions."""
-    return edge[0] + edge[1] * first * second
-
-
-def _times_log(count: ArrayLike, chance: Array) -> Array:
-    return count * jnp.log(jnp.where(jnp.greater(count, 0), chance, 1.0))
-
-
-def _edge_counts(blocks: Blocks, counts: Counts) -> tuple[Array, Array]:
-    """The traits that survive each edge, and those known to die on the edge above a leaf."""
-    at_leaves = np.pad(blocks.known, [(0, len(blocks.known) - 2), (0, 0)])
-    return counts.survived, counts.lost * at_leaves
+        return times_log(known, self._shown()) + times_log(missing, 1 - self._shown())
 
 
 @lru_cache(maxsize=8)

@@ -32,10 +32,6 @@ def _with_row(arrays: PyTree, index: Array, rows: PyTree) -> PyTree:
     return jax.tree.map(lambda array, new: write(array, new, index), arrays, rows)
 
 
-def _add_to_row(arrays: PyTree, index: Array, rows: PyTree) -> PyTree:
-    return _with_row(arrays, index, jax.tree.map(jnp.add, row(arrays, index), rows))
-
-
 def fold_up(join: Join, leaves: PyTree, inputs: PyTree, children: Int[Array, "inner 2"]) -> PyTree:
     """A value for every node: `leaves`, then `join(first child's, second child's, input)`.
 
@@ -69,37 +65,56 @@ def fold_down(
     return lax.fori_loop(0, edges, visit, start) if edges else start
 
 
+def _add(first: PyTree, second: PyTree) -> PyTree:
+    return jax.tree.map(jnp.add, first, second)
+
+
 def _up_adjoint(join: Join, saved: tuple, adjoints: PyTree) -> tuple:
+    """A step writes both children's adjoints as one row, as two writes would cost a copy."""
     values, inputs, children = saved
     inner = len(children)
+    # Where each node stands in `children`, flattened. The root's place is past the end.
+    nodes = jnp.arange(2 * inner + 1, dtype=children.dtype)
+    places = nodes.at[children.ravel()].set(nodes[:-1], unique_indices=True)
+
+    def flat(pairs: PyTree) -> PyTree:
+        return jax.tree.map(lambda array: array.reshape(-1, *array.shape[2:]), pairs)
 
     def visit(step: Array, carry: tuple) -> tuple:
-        of_values, of_inputs = carry
+        pairs, of_inputs = carry
         index = inner - 1 - step
+        node = inner + 1 + index
         first, second = row(children, index)
         _, pull = jax.vjp(join, row(values, first), row(values, second), row(inputs, index))
-        to_first, to_second, to_input = pull(row(of_values, inner + 1 + index))
-        of_values = _add_to_row(_add_to_row(of_values, first, to_first), second, to_second)
-        return of_values, _with_row(of_inputs, index, to_input)
+        *pair, to_input = pull(_add(row(adjoints, node), row(flat(pairs), row(places, node))))
+        stacked = jax.tree.map(lambda *both: jnp.stack(both), *pair)
+        return _with_row(pairs, index, stacked), _with_row(of_inputs, index, to_input)
 
-    start = adjoints, jax.tree.map(jnp.zeros_like, inputs)
-    of_values, of_inputs = lax.fori_loop(0, inner, visit, start)
-    return jax.tree.map(lambda array: array[: inner + 1], of_values), of_inputs, None
+    pairs = jax.tree.map(lambda x: jnp.zeros_like(x, shape=(inner + 1, 2, *x.shape[1:])), values)
+    pairs, of_inputs = lax.fori_loop(0, inner, visit, (pairs, jax.tree.map(jnp.zeros_like, inputs)))
+    of_leaves = jax.tree.map(
+        lambda x, y: x[: inner + 1] + y[places[: inner + 1]], adjoints, flat(pairs)
+    )
+    return of_leaves, of_inputs, None
 
 
 def _down_adjoint(descend: Descend, saved: tuple, adjoints: PyTree) -> tuple:
     values, inputs, parents = saved
 
-    def visit(node: Array, carry: tuple) -> tuple:
-        of_values, of_inputs = carry
-        parent = row(parents, node)
-        _, pull = jax.vjp(descend, row(values, parent), row(inputs, node))
-        to_parent, to_input = pull(row(of_values, node))
-        return _add_to_row(of_values, parent, to_parent), _with_row(of_inputs, node, to_input)
+    def pull(above: PyTree, own: PyTree, adjoint: PyTree) -> tuple:
+        return jax.vjp(descend, above, own)[1](adjoint)
 
-    start = adjoints, jax.tree.map(jnp.zeros_like, inputs)
-    of_values, of_inputs = lax.fori_loop(0, len(parents), visit, start) if len(parents) else start
-    return jax.tree.map(lambda array: array[-1], of_values), of_inputs, None
+    def visit(node: Array, totals: PyTree) -> PyTree:
+        parent = row(parents, node)
+        to_parent, _ = pull(row(values, parent), row(inputs, node), row(totals, node))
+        return _with_row(totals, parent, _add(row(totals, parent), to_parent))
+
+    totals = lax.fori_loop(0, len(parents), visit, adjoints) if len(parents) else adjoints
+    above, below = (
+        jax.tree.map(lambda x: x[parents], values),
+        jax.tree.map(lambda x: x[:-1], totals),
+    )
+    return jax.tree.map(lambda x: x[-1], totals), jax.vmap(pull)(above, inputs, below)[1], None
 
 
 def _with_adjoint(fold: Callable, adjoint: Callable) -> Callable[..., Any]:

@@ -1,0 +1,50 @@
+"""Commands that fit and evaluate models."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import ppl_lang
+from ppl_lang.api.options import DataOptions, FitOptions
+from ppl_lang.cli import printing
+from ppl_lang.cli.flags import with_flags
+from ppl_lang.cli.shared import Data, Json, show
+
+app = typer.Typer()
+NOT_CONVERGED = 3
+
+
+@app.command()
+@with_flags(FitOptions)
+def fit(
+    data: Data,
+    out: Annotated[Path, typer.Option(help="A new folder for the run.")],
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Sample the posterior until it converges. Exits with 3 if it has not."""
+    run = ppl_lang.fit(data, out=out, **options)
+    show(run.summary, printing.summary, as_json, warn=False)
+    if not run.converged:
+        raise typer.Exit(NOT_CONVERGED)
+
+
+@app.command()
+@with_flags(DataOptions)
+def loglik(
+    data: Data,
+    tree: Annotated[Path, typer.Option(help="A Newick or NEXUS tree, with lengths in years.")],
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Give the log-likelihood on one tree."""
+    show(ppl_lang.loglik(data, tree, **options), printing.loglik, as_json)
+
+
+@app.command()
+def summary(
+    run: Annotated[Path, typer.Argument(help="The folder of a run.")], as_json: Json = False
+) -> None:
+    """Give the verdict, dates and tree of a stored run."""
+    show(ppl_lang.summary(run), printing.summary, as_json)

@@ -1,0 +1,22 @@
+"""What all commands take, and how they answer."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+Data = Annotated[Path, typer.Argument(help="The file of character data.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
+
+
+def show(
+    result: dict[str, Any],
+    as_text: Callable[[dict[str, Any]], str],
+    as_json: bool,
+    warn: bool = True,
+) -> None:
+    for warning in result["warnings"] if warn else []:
+        typer.echo(warning, err=True)
+    typer.echo(json.dumps(result, allow_nan=False) if as_json else as_text(result))

@@ -1,0 +1,131 @@
+"""The log probability of the Dollo model's patterns, and its gradient, from counts of traits.
+
+For each node v and block, with s the survival of the edge above v:
+
+    unseen   w = 1 - s + s · w(first child) · w(second child)
+    born     G = 1 - s + s · w(sibling) · G(parent)
+
+w is the chance that a trait at the top of the edge shows in no language below. G is the weight of
+the births that reach v and show nowhere outside its clade. The log probabilities add up to
+
+    Σ survived · log s  +  Σ lost · log w  +  Σ originated · log G.
+
+Both w and G are at least 1 - s, so nothing underflows, however large the tree.
+"""
+
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.typing import ArrayLike
+from jaxtyping import Float
+
+from ppl_lang.distributions.blocks import Blocks, Counts
+from ppl_lang.trees import Topology
+from ppl_lang.trees.sweeps import fold_down, fold_up, row
+
+type Table = Float[Array, "nodes blocks"]
+
+
+def times_log(count: ArrayLike, chance: Array) -> Array:
+    """With 0 · log 0 = 0, in the gradient too."""
+    return count * jnp.log(jnp.where(jnp.greater(count, 0), chance, 1.0))
+
+
+def log_patterns_by_block(
+    blocks: Blocks, log_survival: Float[Array, " edges"], topology: Topology, counts: Counts
+) -> Float[Array, " blocks"]:
+    """`counts` must be by block."""
+    unseen, born = _tables(blocks, log_survival, topology)
+    total = _inner_terms(unseen, born, counts) + _edge_terms(log_survival[:, None], counts)
+    return total + times_log(blocks.lone, born[: topology.languages]).sum(axis=0)
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(0,))
+def log_patterns(
+    blocks: Blocks, log_survival: Float[Array, " edges"], topology: Topology, counts: Counts
+) -> Float[Array, ""]:
+    return _forward(blocks, log_survival, topology, counts)[0]
+
+
+def _forward(blocks: Blocks, log_survival: Array, topology: Topology, counts: Counts) -> tuple:
+    unseen, born = _tables(blocks, log_survival, topology)
+    lone = np.flatnonzero(blocks.lone).astype(np.int32)
+    lone_terms = blocks.lone.ravel()[lone] * jnp.log(lax.optimization_barrier(born.ravel()[lone]))
+    total = _inner_terms(unseen, born, counts).sum() + _edge_terms(log_survival, counts)
+    return total + lone_terms.sum(), (log_survival, topology, counts, unseen, born)
+
+
+def _backward(blocks: Blocks, saved: tuple, cotangent: Array) -> tuple:
+    """Each recursion's adjoint runs the other way, and ∂w/∂log s = w - 1, and likewise for G."""
+    log_survival, topology, counts, unseen, born = saved
+    count, survival = topology.languages, jnp.append(jnp.exp(log_survival), 0.0)
+    nodes = jnp.arange(topology.root + 1, dtype=jnp.int32)
+
+    def up(first: Array, second: Array, links: tuple) -> Array:
+        node, (a, b), originated = links
+        from_first = first * row(survival, a) * row(unseen, b)
+        from_second = second * row(survival, b) * row(unseen, a)
+        return originated / row(born, node) + from_first + from_second
+
+    inner = nodes[count:], topology.children, counts.originated
+    of_born = fold_up(up, blocks.lone / born[:count], inner, topology.children)
+
+    def down(above: Array, links: tuple) -> Array:
+        node, sibling, parent, lost = links
+        from_parent = above * row(survival, parent) * row(unseen, sibling)
+        from_sibling = row(of_born, sibling) * row(survival, sibling) * row(born, parent)
+        return lost / row(unseen, node) + from_parent + from_sibling
+
+    edges = nodes[:-1], topology.siblings, topology.parents, counts.lost
+    of_unseen = fold_down(down, jnp.zeros_like(born[0]), edges, topology.parents)
+
+    def slope(node: Array) -> Array:
+        w, of_w, g, of_g = row((unseen, of_unseen, born, of_born), node)
+        return jnp.sum(of_w * (w - 1) + of_g * (g - 1))
+
+    return cotangent * (counts.survived + lax.map(slope, nodes[:-1])), None, None
+
+
+log_patterns.defvjp(_forward, _backward)
+
+
+def _tables(blocks: Blocks, log_survival: Array, topology: Topology) -> tuple[Table, Table]:
+    count = topology.languages
+    # The root has no edge, and its w is never used.
+    death, survival = (
+        jnp.append(x, 1.0) for x in (-jnp.expm1(log_survival), jnp.exp(log_survival))
+    )
+    unseen = fold_up(
+        lambda first, second, edge: edge[0] + edge[1] * first * second,
+        jnp.where(blocks.known, death[:count, None], 1.0),
+        (death[count:], survival[count:]),
+        topology.children,
+    )
+    born = fold_down(
+        lambda above, edge: edge[0] + edge[1] * above * row(unseen, edge[2]),
+        jnp.ones_like(unseen[0]),
+        (death[:-1], survival[:-1], topology.siblings),
+        topology.parents,
+    )
+    return unseen, born
+
+
+def _edge_terms(log_survival: Array, counts: Counts) -> Array:
+    """At a leaf, w is 1 - s in every block that knows the language, so one logarithm serves."""
+    survived = counts.survived * jnp.where(counts.survived > 0, log_survival, 0)
+    died = times_log(counts.died, -jnp.expm1(log_survival[: len(counts.died)]))
+    return survived.sum(axis=0) + died.sum(axis=0)
+
+
+def _inner_terms(unseen: Table, born: Table, counts: Counts) -> Float[Array, " blocks"]:
+    """G is 1 at the root, so the root adds nothing."""
+    count, root = len(counts.died), len(counts.lost)
+
+    def add(node: Array, total: Array) -> Array:
+        lost, w, g = row((counts.lost, unseen, born), node)
+        return total + times_log(lost, w) + times_log(row(counts.originated, node - count), g)
+
+    return lax.fori_loop(count, root, add, jnp.zeros_like(born[0]))
