@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: test lint demo
 
 test: lint
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist loadfile
 
 # mypy does not follow setuptools' package-dir, so it checks the tree as it is installed.
 lint: .venv/installed

@@ -1,7 +1,11 @@
 """Learning the kernels' settings from what they report during warm-up."""
 
+import math
+from typing import Any
+
 import jax.numpy as jnp
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ppl_lang.inference.catastrophe_kernel import CatastropheTuning
 from ppl_lang.inference.iteration import Info, Tuning
@@ -24,7 +28,8 @@ class _Means:
         self._totals, self._counts = np.zeros((2, slots))
         self._guess, self._confidence = guess, confidence
 
-    def add(self, slots: np.ndarray, values: np.ndarray) -> None:
+    def add(self, slots: ArrayLike, values: ArrayLike) -> None:
+        slots, values = np.asarray(slots), np.asarray(values)
         usable = (slots >= 0) & np.isfinite(values)
         np.add.at(self._totals, slots[usable], values[usable])
         np.add.at(self._counts, slots[usable], 1.0)
@@ -57,18 +62,20 @@ class Adaptation:
         else:
             tree = [*np.ceil(self._mobility * _TREE_EFFORT), 1]
             catastrophes = _CATASTROPHE_EFFORT
+        # These stay NumPy's, as copying each to the device would cost more than passing it.
+        array: Any = np.array
         return Tuning(
-            np.float64(heat),
-            TreeTuning(np.array(tree, int), self._even if searching else self._weights),
-            CatastropheTuning(np.array(catastrophes), np.float64(self._eagerness)),
-            NutsTuning(np.float64(self._step_size), self._variances),
+            array(heat),
+            TreeTuning(array(tree, int), self._even if searching else self._weights),
+            CatastropheTuning(array(catastrophes), array(self._eagerness)),
+            NutsTuning(array(self._step_size), self._variances),
         )
 
     def observe(self, info: Info, gain: float, searching: bool = False) -> None:
-        self._step_size *= np.exp(gain * (info.nuts.acceptance - _NUTS_ACCEPTANCE))
+        self._step_size *= math.exp(gain * (info.nuts.acceptance - _NUTS_ACCEPTANCE))
         self._curvatures.add(info.nuts.slots, info.nuts.gradient**2)
         if not searching:
-            self._eagerness *= np.exp(gain * (info.flip_acceptance - _FLIP_ACCEPTANCE))
+            self._eagerness *= math.exp(gain * (info.flip_acceptance - _FLIP_ACCEPTANCE))
             self._eagerness = min(self._eagerness, 1.0)
             self._chances.add(info.tree.slots, info.tree.chances)
             self._mobility += 0.1 * (info.tree.total_weights - self._mobility)

@@ -38,7 +38,7 @@ def accept_or_reject[State](uniform: Array, log_ratio: Array, new: State, old: S
 
 def pick(weights: Float[Array, " options"], uniform: Array) -> Int[Array, ""]:
     """An index, with chance in proportion to its weight. It is 0 if all the weights are."""
-    running = jax.lax.scan(lambda total, weight: (total + weight,) * 2, 0.0, weights)[1]
+    running = jax.lax.scan(lambda total, weight: (total + weight,) * 2, jnp.zeros(()), weights)[1]
     return jnp.sum(running < (1 - uniform) * running[-1], dtype=jnp.int32)
 
 

@@ -50,17 +50,15 @@ class Sampler:
     """Chains are threads, which share one compiled iteration. JAX runs it outside Python's lock."""
 
     def __init__(
-        self, target: Target, guide: Guide, chains: int, seed: int, device: jax.Device
+        self, target: Target, guide: Guide, chains: int, seed: int | None, device: jax.Device
     ) -> None:
         rngs = np.random.default_rng(seed).spawn(chains)
         self._interrupted = threading.Event()
         points = jax.device_put(start_points(target, rngs), device)
-        compiled = jax.jit(partial(iterate, target, guide))
-        tuning = Adaptation(points[0].tree.topology.languages).tuning()
-        compiled = compiled.lower(np.zeros(2, np.uint32), points[0], tuning).compile()
-        if not np.isfinite(
-            compiled(np.zeros(2, np.uint32), points[0], tuning)[1].draw["log_posterior"]
-        ):
+        key = np.zeros(2, np.uint32)
+        first = key, points[0], Adaptation(points[0].tree.topology.languages).tuning()
+        compiled = jax.jit(partial(iterate, target, guide)).lower(*first).compile()
+        if not np.isfinite(compiled(*first)[1].draw["log_posterior"]):
             raise InputError(target.why_impossible(points[0]))
         self.chains = [Chain(compiled, *each) for each in zip(points, rngs, strict=True)]
 

@@ -62,7 +62,7 @@ class Target:
         sampled = {name: site for name, site in latent.items() if name not in self.fixed}
         self.continuous = [n for n, site in sampled.items() if not site["fn"].support.is_discrete]
         discrete = [name for name in sampled if name not in self.continuous]
-        self.catastrophes = next((n for n in discrete if _is_catastrophes(sampled[n])), None)
+        self.catastrophes = next((n for n in discrete if _is_catastrophes(sampled[n])), "")
         for name in discrete:
             if name != self.catastrophes:
                 raise InputError(f"The site {name!r} is discrete, and no kernel can move it.")

@@ -45,7 +45,7 @@ def loglik(data: Source, tree: str | Path, **options: Any) -> dict[str, Any]:
     target = Target(
         partial(model, traits, Constraints(traits.languages)), fixed_values(dataset, settings)
     )
-    given = {target.catastrophes: counts} if target.catastrophes else {}
+    given: dict[str, Any] = {target.catastrophes: counts} if target.catastrophes else {}
     if "observed_fraction" in target.continuous:
         given["observed_fraction"] = np.mean(traits.cells != MISSING, axis=1)
         if given["observed_fraction"].min() < 1:
@@ -55,7 +55,8 @@ def loglik(data: Source, tree: str | Path, **options: Any) -> dict[str, Any]:
 
     # A parameter that was not given must make no difference.
     per_character = jax.jit(target.per_character)
-    blank = {name: np.full(target.shapes[name], 0.5) for name in target.continuous} | given
+    blank: dict[str, Any] = {name: np.full(target.shapes[name], 0.5) for name in target.continuous}
+    blank |= given
     values = np.asarray(per_character(Point(dated, blank)))
     for name in sorted(blank.keys() - given.keys()):
         other = per_character(Point(dated, blank | {name: blank[name] / 1000}))

@@ -40,10 +40,12 @@ class DataOptions(ReadOptions):
         if isinstance(merged.get("parameters"), str | Path):
             merged["parameters"] = read_parameters(Path(merged["parameters"]))
         try:
-            options = cls(**merged)
-            fixed = dict(options.parameters or {}) | cls(set=stored.get("set", {})).set  # type: ignore[arg-type]
+            options = cls.model_validate(merged)
+            fixed = cls.model_validate({"set": stored.get("set", {})}).set
         except ValidationError as error:
             raise InputError(_explained(error, list(cls.model_fields))) from None
+        if isinstance(options.parameters, dict):
+            fixed |= options.parameters
         return options.model_copy(update={"set": fixed | options.set, "parameters": None})
 
 

@@ -43,7 +43,10 @@ def with_flags(options: type[BaseModel]) -> Callable[[Callable[..., None]], Call
 def _flag(name: str, kind: Any, meaning: str, default: Any) -> inspect.Parameter:
     if default is True:
         default = "on"
-    option = typer.Option(help=f"{meaning} Default: {default}." if default else meaning)
+    option = typer.Option(
+        help=f"{meaning} Default: {default}." if default else meaning,
+        metavar="<text>" if kind == list[str] else None,
+    )
     return inspect.Parameter(
         name,
         inspect.Parameter.KEYWORD_ONLY,

@@ -31,7 +31,7 @@ type Table = Float[Array, "nodes blocks"]
 
 def times_log(count: ArrayLike, chance: Array) -> Array:
     """With 0 · log 0 = 0, in the gradient too."""
-    return count * jnp.log(jnp.where(jnp.greater(count, 0), chance, 1.0))
+    return jnp.log(jnp.where(jnp.greater(count, 0), chance, 1.0)) * count
 
 
 def log_patterns_by_block(

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float, Int
 
@@ -59,4 +60,5 @@ def from_newick(newick: NewickTree, languages: Sequence[str]) -> tuple[Tree, lis
     depths = np.zeros(len(lengths) + 1)
     for index, pair in reversed(list(enumerate(map(list, children)))):
         depths[pair] = depths[len(languages) + index] + lengths[pair]
-    return Tree(Topology.from_children(np.array(children)), depths.max() - depths), annotations
+    ages = jnp.asarray(depths.max() - depths)
+    return Tree(Topology.from_children(np.array(children)), ages), annotations

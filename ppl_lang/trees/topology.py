@@ -3,6 +3,7 @@
 from typing import NamedTuple, Self
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 from jaxtyping import Int
 
@@ -19,7 +20,7 @@ class Topology(NamedTuple):
     parents: Int[Array, " edges"]
 
     @classmethod
-    def from_children(cls, children: Int[Array, "inner 2"]) -> Self:
+    def from_children(cls, children: Int[Array | np.ndarray, "inner 2"]) -> Self:
         """The topology in which inner node L + i has the two children `children[i]`."""
         children = jnp.asarray(children, jnp.int32)
         inner = len(children)
