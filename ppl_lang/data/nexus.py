@@ -6,7 +6,8 @@ from math import inf
 
 import numpy as np
 
-from ppl_lang.data.calibrations import Calibration, parse_age, uniquely_named
+from ppl_lang.data.ages import parse_age
+from ppl_lang.data.calibrations import Calibration, uniquely_named
 from ppl_lang.data.characters import Character, Characters, types_from_labels
 from ppl_lang.data.dataset import Dataset
 from ppl_lang.data.errors import InputError, located

@@ -1,6 +1,7 @@
 """Calibrations as tables, and where they fall on a topology."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -9,12 +10,15 @@ from jax import Array
 from jaxtyping import Bool, Float, Int
 
 from ppl_lang.data import Calibration, InputError
+from ppl_lang.trees.age_densities import central_interval
 from ppl_lang.trees.sweeps import fold_up, row
 from ppl_lang.trees.topology import Topology
 
 # An inner node of fixed age is given this much room, in years. Every topology then has the same
 # number of ages, even where two fixed ages can fall on one node.
 FIXED_WIDTH = 1e-6
+# A density is cut off where this much of its mass lies beyond, which gives its node bounds.
+_TAIL = 1e-9
 
 
 class Placement(NamedTuple):
@@ -27,17 +31,26 @@ class Placement(NamedTuple):
     upper: Float[Array, " nodes"]  # the node's own upper bound
 
 
+class AgeDensity(NamedTuple):
+    group: int
+    on_parent: bool
+    text: str
+
+
 class Constraints:
     """The calibrations of a set of languages: what a model receives as `calibrations`.
 
     The tables have one row for each *group*: first each language, then each constrained clade
     from small to large, with the whole family last, and then the row `none`, which bounds
-    nothing. Calibrations of the same languages share a group.
+    nothing. Calibrations of the same languages share a group. The clades of a backbone that leaves
+    some languages free have no rows: they are constraints of their own, on the other languages.
     """
 
     def __init__(self, languages: Sequence[str], calibrations: Sequence[Calibration] = ()) -> None:
         self.languages = tuple(languages)
         self.calibrations = tuple(calibrations)
+        self._backbones = _backbones(self.languages, self.calibrations)
+        calibrations = [each for each in calibrations if not each.free]
         numbers = {name: number for number, name in enumerate(languages)}
         sets = [frozenset(numbers[name] for name in each.taxa) for each in calibrations]
         singles = [frozenset([number]) for number in numbers.values()]
@@ -49,11 +62,14 @@ class Constraints:
 
         self.min, self.originate_min = np.zeros((2, len(groups) + 1))
         self.max, self.originate_max = np.full((2, len(groups) + 1), np.inf)
-        at = np.array([rows[group] for group in sets], int)
-        np.maximum.at(self.min, at, [each.min for each in calibrations])
-        np.minimum.at(self.max, at, [each.max for each in calibrations])
-        np.maximum.at(self.originate_min, at, [each.originate_min for each in calibrations])
-        np.minimum.at(self.originate_max, at, [each.originate_max for each in calibrations])
+        self.densities: list[AgeDensity] = []
+        for each, at in zip(calibrations, map(rows.__getitem__, sets), strict=True):
+            for on_parent, low, high, density in each.datings:
+                least, most = central_interval(density, _TAIL) if density else (low, high)
+                lows = self.originate_min if on_parent else self.min
+                highs = self.originate_max if on_parent else self.max
+                lows[at], highs[at] = max(lows[at], low, least), min(highs[at], high, most)
+                self.densities += [AgeDensity(at, on_parent, density)] if density else []
         if self.originate_min[self.family] > 0 or self.originate_max[self.family] < np.inf:
             raise InputError("the ancestor of all the languages has no parent to bound")
 
@@ -69,26 +85,37 @@ class Constraints:
 
     @property
     def bounds_from_below(self) -> bool:
-        return bool(self.min.any() or self.originate_min.any())
+        return bool(self.min.any() or self.originate_min.any() or self.densities)
 
     @property
     def bounds_from_above(self) -> bool:
         uppers = np.concatenate([self.max, self.originate_max])
         return bool(np.any(np.isfinite(uppers) & (uppers > 0)))
 
+    @property
+    def root_has_density(self) -> bool:
+        return any(each.group == self.family for each in self.densities)
+
+    def without_freedom(self) -> "Constraints":
+        """Stricter constraints, for building a start tree, in which no language is free.
+
+        A free language joins a backbone's clade only if another clade ties it to part of that one.
+        """
+        firm = [each for each in self.calibrations if not each.free]
+        if len(firm) == len(self.calibrations):
+            return self
+        clades, grown = [set(each.taxa) for each in firm], []
+        for each in (each for each in self.calibrations if each.free):
+            members, free = set(each.taxa), set(each.free)
+            tied = (clade for clade in clades if set() < clade - free < members)
+            grown.append(replace(each, taxa=tuple(members.union(*tied)), free=()))
+        return Constraints(self.languages, firm + grown)
+
     def place(self, topology: Topology) -> Placement:
         """Find each group's node in one sweep: a clade is complete when it reaches its size."""
         count, children = topology.languages, topology.children
-        sizes, enclosing = jnp.asarray(self.sizes), jnp.asarray(self.enclosing)
-
-        def climb(first: Array, second: Array, _: None) -> Array:
-            home, size = first[0], first[1] + second[1]
-            return jnp.stack(
-                [jnp.where(size == row(sizes, home), row(enclosing, home), home), size]
-            )
-
-        leaves = jnp.stack([enclosing[:count], sizes[:count]], axis=1)
-        home, size = fold_up(climb, leaves, None, children).T
+        sizes = jnp.asarray(self.sizes)
+        home, size = self._climb(topology, np.arange(count))
         inside = home[children]
         completed = jnp.where(size[count:] == sizes[inside[:, 0]], inside[:, 0], self.none)
         own = jnp.concatenate([jnp.arange(count, dtype=jnp.int32), completed])
@@ -102,7 +129,52 @@ class Constraints:
             lower[count:],
             children,
         )
-        return Placement(jnp.all(inside[:, 0] == inside[:, 1]), own, home, least, upper)
+        holds = jnp.all(inside[:, 0] == inside[:, 1])
+        for backbone, rows in self._backbones:
+            homes, held = (each[children] for each in backbone._climb(topology, rows))
+            holds &= jnp.all((homes[:, 0] == homes[:, 1]) | (held == 0).any(axis=1))
+        return Placement(holds, own, home, least, upper)
+
+    def nodes(
+        self,
+        topology: Topology,
+        placement: Placement,
+        groups: Int[np.ndarray, " some"],
+        on_parent: Bool[np.ndarray, " some"],
+    ) -> Int[Array, " some"]:
+        """The ancestor of each of these groups, or its parent."""
+        numbers = jnp.arange(topology.root + 1, dtype=jnp.int32)
+        own = jnp.zeros(self.none + 1, jnp.int32).at[placement.own].set(numbers)[groups]
+        return jnp.where(on_parent, topology.parents.at[own].get(mode="clip"), own)
+
+    def _climb(self, topology: Topology, rows: Int[np.ndarray, " leaves"]) -> Int[Array, "2 nodes"]:
+        """Each node's home and size. A leaf whose row is `none` is passed over."""
+        sizes, enclosing = jnp.asarray(self.sizes), jnp.asarray(self.enclosing)
+        passes_over = np.any(rows == self.none)
+
+        def climb(first: Array, second: Array, _: None) -> Array:
+            home, size = first[0], first[1] + second[1]
+            if passes_over:
+                home = jnp.minimum(home, second[0])
+            return jnp.stack(
+                [jnp.where(size == row(sizes, home), row(enclosing, home), home), size]
+            )
+
+        leaves = np.stack([self.enclosing[rows], self.sizes[rows]], axis=1)
+        return fold_up(climb, jnp.asarray(leaves), None, topology.children).T
+
+
+def _backbones(
+    languages: Sequence[str], calibrations: Sequence[Calibration]
+) -> list[tuple[Constraints, Int[np.ndarray, " leaves"]]]:
+    """For each set of free languages, the constraints on the rest, and each language's row."""
+    backbones = []
+    for free in dict.fromkeys(frozenset(each.free) for each in calibrations if each.free):
+        bound = [name for name in languages if name not in free]
+        clades = [replace(each, free=()) for each in calibrations if set(each.free) == free]
+        table, rows = Constraints(bound, clades), {name: at for at, name in enumerate(bound)}
+        backbones.append((table, np.array([rows.get(name, table.none) for name in languages])))
+    return backbones
 
 
 def _enclosing(groups: list[frozenset[int]]) -> Int[np.ndarray, " groups"]:

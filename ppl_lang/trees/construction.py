@@ -25,6 +25,7 @@ def random_children(
     constraints: Constraints, max_root_age: float, rng: np.random.Generator
 ) -> Int[np.ndarray, "inner 2"]:
     """`Topology.children` of a random tree whose nodes all have room between their bounds."""
+    constraints = constraints.without_freedom()
     count = len(constraints.languages)
     members = defaultdict(list)
     for group in range(constraints.family):
@@ -93,9 +94,11 @@ def checked_constraints(
         return Constraints(languages, calibrations)
     bound = np.inf if fault(calibrations, np.inf) else max_root_age
     conflict = list(calibrations)
-    for index in reversed(range(len(conflict))):
-        if fault(rest := conflict[:index] + conflict[index + 1 :], bound):
-            conflict = rest
+    # Dropping long runs first makes this quick even for the many clades of a fixed topology.
+    for run in (2**power for power in reversed(range(len(conflict).bit_length()))):
+        for index in reversed(range(0, len(conflict), run)):
+            if fault(rest := conflict[:index] + conflict[index + run :], bound):
+                conflict = rest
     names = [_described(each) for each in conflict]
     names += [f"max_root_age ({bound:g})"] if np.isfinite(bound) else []
     raise InputError(
@@ -105,11 +108,6 @@ def checked_constraints(
 
 
 def _described(each: Calibration) -> str:
-    ranges = {"age": (each.min, each.max), "parent's age": (each.originate_min, each.originate_max)}
     facts = [each.taxa[0] if len(each.taxa) == 1 else f"{len(each.taxa)} languages"]
-    facts += [
-        f"{what} {low:g} to {high:g}"
-        for what, (low, high) in ranges.items()
-        if low > 0 or high < np.inf
-    ]
+    facts += [f"{"parent's age" if x.on_parent else 'age'} {x}" for x in each.datings]
     return f"{each.name} ({', '.join(facts)})"

@@ -1,0 +1,64 @@
+"""Densities on the ages of calibrated nodes."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.scipy.stats import gamma, norm
+from jaxtyping import Float
+from scipy import special
+
+from ppl_lang.data.ages import parse_density
+
+
+def _standard(text: str) -> tuple[str, float, float, float]:
+    """The family, shape, location and scale: the age is location + scale × a standard draw."""
+    density = parse_density(text)
+    given = density.parameters
+    offset = given.get("offset", 0.0)
+    match density.family:
+        case "normal":
+            return "normal", 1.0, given["mean"], given["sd"]
+        case "lognormal":
+            median = given["mean"] * np.exp(-(given["sigma"] ** 2) / 2)
+            return "lognormal", given["sigma"], offset, median
+        case "exponential":
+            return "gamma", 1.0, offset, given["mean"]
+    return "gamma", given["shape"], offset, given["scale"]
+
+
+def central_interval(text: str, tail: float) -> tuple[float, float]:
+    """The ages with this much of the density's mass below, and above. The first is at least 0."""
+    family, shape, location, scale = _standard(text)
+    chances = np.array([tail, 1 - tail])
+    if family == "gamma":
+        draws = special.gammaincinv(shape, chances)
+    else:
+        draws = special.ndtri(chances)
+        draws = draws if family == "normal" else np.exp(shape * draws)
+    low, high = location + scale * draws
+    return max(float(low), 0.0), float(high)
+
+
+def log_density(texts: Sequence[str], ages: Float[Array, " densities"]) -> Float[Array, ""]:
+    """The sum of each density's logarithm at its age."""
+    families = defaultdict(list)
+    for index, (family, *numbers) in enumerate(map(_standard, texts)):
+        families[family].append([index, *numbers])
+    total = jnp.zeros(())
+    for family, rows in families.items():
+        indices, shape, location, scale = np.array(rows).T
+        draws = (ages[indices.astype(int)] - location) / scale
+        if family == "normal":
+            logs = norm.logpdf(draws)
+        else:
+            # Rounding can put an age exactly on its offset.
+            draws = jnp.maximum(draws, 1e-300)
+            if family == "gamma":
+                logs = gamma.logpdf(draws, shape)
+            else:
+                logs = norm.logpdf(jnp.log(draws), scale=shape) - jnp.log(draws)
+        total += jnp.sum(logs - np.log(scale))
+    return total
