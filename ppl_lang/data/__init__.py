@@ -3,6 +3,7 @@
 from ppl_lang.data.calibration_table import read_calibrations
 from ppl_lang.data.calibrations import Calibration, restrict
 from ppl_lang.data.characters import Character, Characters
+from ppl_lang.data.coding import Coding
 from ppl_lang.data.dataset import Dataset
 from ppl_lang.data.errors import InputError
 from ppl_lang.data.names import match_languages, nearest_name
@@ -14,6 +15,7 @@ __all__ = [
     "Calibration",
     "Character",
     "Characters",
+    "Coding",
     "Dataset",
     "InputError",
     "Traits",

@@ -1,54 +1,46 @@
-"""Multistate characters from a table with a row for each, and a column for each language."""
+"""Tables with one cell for each language and character, whichever way round."""
 
-import re
-import unicodedata
 from collections import Counter
-from functools import lru_cache
+from collections.abc import Iterator
 
+import numpy as np
+
+from ppl_lang.data.cells import LANGUAGE, MEANING, parse_states
 from ppl_lang.data.characters import TYPES, Character, Characters, types_from_labels
+from ppl_lang.data.coding import Coding
 from ppl_lang.data.dataset import Dataset
 from ppl_lang.data.errors import InputError, located
 from ppl_lang.data.files import check_size
-from ppl_lang.data.names import check_distinct, checked_name, listed
-from ppl_lang.data.table import parse_table
+from ppl_lang.data.meanings import infer_meanings
+from ppl_lang.data.names import check_distinct, checked_name, listed, spelling
+from ppl_lang.data.recode import BINARY, is_presence_absence, to_traits
+from ppl_lang.data.table import Table
+from ppl_lang.data.traits import Traits
 
 # The first of these that a row fills is its label.
-_LABELS = ("feature", "character", "meaning", "concept", "gloss", "id")
+LABELS = ("trait", *MEANING, "id")
 _REMARKS = ("comment", "description", "note", "reference", "remark", "source")
-_UNUSED = ("weight", "chartype", *_REMARKS, *(f"{word}s" for word in _REMARKS))
-_LANGUAGE = ("language", "language_id", "doculect", "taxon", "taxa", "iso", "glottocode")
-_MISSING = ("", "?", "-", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL")
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
-_DATE = re.compile(
-    rf"(?i)\d+[-. ]{_MONTH}.*|{_MONTH}[-. ]\d+|\d{{4}}-\d\d-\d\d.*|\d\d?[/.]\d\d?[/.]\d{{4}}"
-)
+_REMARKS += tuple(f"{word}s" for word in _REMARKS)
+_UNUSED = ("weight", "chartype", "concepticon_id", "concepticon_gloss", *_REMARKS)
+_ABOUT_LANGUAGES = (
+    *LANGUAGE, *_REMARKS, "id", "family", "subgroup", "macroarea", "latitude", "longitude",
+)  # fmt: skip
 
 
-def parse_character_table(text: str) -> Dataset:
-    table = parse_table(
-        text,
-        lambda cells: sum(map(bool, cells)) > 2 and not {*_LABELS, *_LANGUAGE}.isdisjoint(cells),
-        "a NEXUS file, or a table with a column 'id' and one column for each language",
-    )
+def by_character(table: Table, coding: Coding) -> Dataset:
+    """A row for each character. With a column `trait`, a row for each binary trait."""
     roles, languages = {}, {}
     with located(f"line {table.header_line}"):
-        for column, heading in enumerate(table.header):
-            if heading.lower() in roles:
+        for column, (key, heading) in enumerate(zip(table.keys, table.header, strict=True)):
+            if key in roles:
                 raise InputError(f"the column {heading!r} appears twice")
-            if heading.lower() in _LANGUAGE:
-                raise InputError(
-                    f"the column {heading!r} suggests rows of languages or words, but the table "
-                    "needs one row for each character and one column for each language"
-                )
-            if heading.lower() in (*_LABELS, *_UNUSED, "type", "homoplastic"):
-                roles[heading.lower()] = column
+            if key in (*LABELS, *_UNUSED, "type", "homoplastic"):
+                roles[key] = column
             else:
                 languages[column] = checked_name(heading)
         check_distinct(languages.values())
-        check_size(len(languages), len(table.rows))
-        if not languages or not table.rows:
-            raise InputError(f"the table has no {'characters' if languages else 'languages'}")
-    characters = []
+        _check_shape(len(languages), len(table.rows))
+    characters, meanings = [], []
     id_lines: dict[str, int] = {}
     for line, cells in table.rows:
         fields = {role: cells[column] for role, column in roles.items()}
@@ -57,19 +49,109 @@ def parse_character_table(text: str) -> Dataset:
                 raise InputError(
                     f"the id {fields['id']!r} is also on line {id_lines[fields['id']]}"
                 )
-            characters.append(_character(fields, {n: cells[c] for c, n in languages.items()}))
-    notes: list[str] = []
-    if "type" not in roles:
-        types, notes = types_from_labels([character.label for character in characters])
+            states = list(_states((name, cells[column]) for column, name in languages.items()))
+            characters.append(_character(fields, states))
+            if "trait" in roles:
+                if not set(states) <= BINARY.keys():
+                    raise InputError("a trait's cells must be 0, 1 or ?")
+                meaning = next(filter(None, map(fields.get, MEANING)), "")
+                meanings.append(meaning and checked_name(meaning))
+    names, notes = tuple(languages.values()), _unused([r for r in roles if r in _UNUSED])
+    if "trait" not in roles:
+        return _dataset(names, characters, coding, "type" in roles, notes)
+    labels = tuple(each.label for each in characters)
+    matrix = np.array([[BINARY[cell] for cell in each.cells] for each in characters], np.int8).T
+    units = tuple(meaning or label for meaning, label in zip(meanings, labels, strict=True))
+    traits = Traits(names, matrix.copy(), labels, units if any(meanings) else None)
+    return Dataset(traits, notes=tuple(notes))
+
+
+def by_language(table: Table, coding: Coding) -> Dataset:
+    """A row for each language, as in BEASTling."""
+    keys = table.keys
+    naming = keys.index(next(key for key in LANGUAGE if key in keys))
+    columns = [column for column, key in enumerate(keys) if key not in _ABOUT_LANGUAGES]
+    with located(f"line {table.header_line}"):
+        labels = [checked_name(table.header[column]) for column in columns]
+        _check_shape(len({cells[naming] for _, cells in table.rows}), len(labels))
+    lines: dict[str, int] = {}
+    for line, cells in table.rows:
+        with located(f"line {line}"):
+            if (first := lines.setdefault(spelling(checked_name(cells[naming])), line)) != line:
+                raise InputError(
+                    f"the language {cells[naming]!r} is also on line {first}; a table with a row "
+                    "for each word needs the columns language, meaning and cognate_class"
+                )
+    rows = []
+    for line, cells in table.rows:
+        with located(f"line {line}"):
+            rows.append(list(_states((table.header[c], cells[c]) for c in columns)))
+    characters = [
+        Character(label, "lexical", cells) for label, *cells in zip(labels, *rows, strict=True)
+    ]
+    unused = [name for c, name in enumerate(table.header) if keys[c] in _ABOUT_LANGUAGES]
+    unused.remove(table.header[naming])
+    names = tuple(cells[naming] for _, cells in table.rows)
+    return _dataset(names, characters, coding, False, _unused(unused))
+
+
+def _check_shape(languages: int, characters: int) -> None:
+    check_size(languages, characters)
+    if not languages or not characters:
+        raise InputError(f"the table has no {'characters' if languages else 'languages'}")
+
+
+def _unused(columns: list[str]) -> list[str]:
+    return [f"These columns are not used: {listed(columns, len(columns))}."] if columns else []
+
+
+def _states(cells: Iterator[tuple[str, str]]) -> Iterator[tuple[str, ...]]:
+    """The states of cells that come with their headings."""
+    for heading, cell in cells:
+        try:
+            yield parse_states(cell)
+        except InputError as error:
+            raise InputError(f"column {heading!r}: {error}") from None
+
+
+def _character(fields: dict[str, str], cells: list[tuple[str, ...]]) -> Character:
+    if not (label := next(filter(None, map(fields.get, LABELS)), "")):
+        raise InputError("the character has no id or other label")
+    kind = fields.get("type", "lexical").lower()
+    if kind not in TYPES:
+        raise InputError(f"the type is {fields['type']!r}; it must be one of {', '.join(TYPES)}")
+    declared = fields.get("homoplastic", "")
+    with located("column 'homoplastic'"):
+        homoplastic = () if declared.lower() == "none" else parse_states(declared) or None
+    return Character(checked_name(label), kind, cells, homoplastic)
+
+
+def _dataset(
+    languages: tuple[str, ...],
+    characters: list[Character],
+    coding: Coding,
+    typed: bool,
+    notes: list[str],
+) -> Dataset:
+    labels = [each.label for each in characters]
+    if not typed:
+        types, type_notes = types_from_labels(labels)
         characters = [c._replace(type=kind) for c, kind in zip(characters, types, strict=True)]
-    if unused := [role for role in roles if role in _UNUSED]:
-        notes.append(f"These columns are not used: {listed(unused, len(unused))}.")
-    coded = Characters.build(tuple(languages.values()), characters)
+        notes += type_notes
+    several = sum(len(cell) > 1 for each in characters for cell in each.cells)
+    notes += coding.note("synonyms", "cells with several states", several)
+    if coding.synonyms != "all":
+        characters = [c._replace(cells=[tuple(coding.among(x)) for x in c.cells]) for c in characters]
+    coded = Characters.build(languages, characters)
     if strangers := _sharing_nothing(coded):
         notes.append(
-            f"These columns are read as languages, but share no state with any other: "
-            f"{listed(strangers)}."
+            f"These are read as languages, but share no state with any other: {listed(strangers)}."
         )
+    plain = not typed and set(coded.homoplastic) == {None}
+    if plain and is_presence_absence(coded) and set().union(*coded.states) <= {"0", "1"}:
+        matrix = to_traits(coded).cells
+        if meanings := infer_meanings(labels, matrix):
+            return Dataset(Traits(languages, matrix, tuple(labels), meanings), notes=tuple(notes))
     return Dataset(coded, notes=tuple(notes))
 
 
@@ -80,45 +162,3 @@ def _sharing_nothing(characters: Characters) -> list[str]:
         counts = Counter(state for cell in row for state in cell)
         alone = {i for i in alone if all(counts[state] == 1 for state in row[i])}
     return [characters.languages[i] for i in sorted(alone)]
-
-
-def _character(fields: dict[str, str], cells: dict[str, str]) -> Character:
-    if not (label := next(filter(None, map(fields.get, _LABELS)), "")):
-        raise InputError("the character has no id or other label")
-    kind = fields.get("type", "lexical").lower()
-    if kind not in TYPES:
-        raise InputError(f"the type is {fields['type']!r}; it must be one of {', '.join(TYPES)}")
-    column, declared = "homoplastic", fields.get("homoplastic", "")
-    try:
-        homoplastic = () if declared.lower() == "none" else _states(declared) or None
-        states = []
-        for column in cells:
-            states.append(_states(cells[column]))
-    except InputError as error:
-        raise InputError(f"column {column!r}: {error}") from None
-    return Character(checked_name(label), kind, states, homoplastic)
-
-
-@lru_cache(maxsize=4096)
-def _states(cell: str) -> tuple[str, ...]:
-    if cell in _MISSING:
-        return ()
-    if _DATE.fullmatch(cell):
-        raise InputError(
-            f"{cell!r} looks like states such as 8/13 that a spreadsheet took for a date; "
-            "format the cells as text and type them again"
-        )
-    states = tuple(map(_state, cell.split("/")))
-    if any(state in _MISSING or re.search(r"[\s,;&|?(){}#]", state) for state in states):
-        raise InputError(
-            f"{cell!r} is not a state; write one label, several as 1/2, or ? for a missing cell"
-        )
-    return tuple(map(checked_name, states))
-
-
-def _state(text: str) -> str:
-    """A spreadsheet or a data frame may write the state 3 as 3.0 or 3E+00."""
-    text = unicodedata.normalize("NFC", text.strip())
-    if re.fullmatch(r"\d{1,15}(\.0+)?|\d(\.\d+)?[eE]\+\d\d", text) and float(text).is_integer():
-        return str(int(float(text)))
-    return text

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple, Self
 
 from ppl_lang.data.names import numbered
@@ -73,6 +74,10 @@ class Characters:
             [tuple(states[s] for s in cell) for cell in self.cells[index]],
             None if known is None else tuple(states[s] for s in known),
         )
+
+    def columns(self, keep: Iterable[bool]) -> Self:
+        kept = compress(range(len(self.labels)), keep)
+        return self.build(self.languages, map(self.character, kept))
 
     def select(self, rows: Sequence[int]) -> Self:
         """The languages at these positions. States that none of them shows go."""

@@ -1,5 +1,6 @@
 """The text of an input file, and the limits on its size."""
 
+import zipfile
 from pathlib import Path
 
 from ppl_lang.data.errors import InputError
@@ -9,12 +10,13 @@ MAX_CELLS = 500_000_000
 MAX_BYTES = 4 * MAX_CELLS
 
 
-def read_text(path: str | Path) -> str:
+def read_text(path: str | Path | zipfile.Path, size: int | None = None) -> str:
     """Bytes that are not UTF-8 pass through, so that they matter only inside a name."""
+    file = Path(path) if isinstance(path, str) else path
     try:
-        if Path(path).stat().st_size > MAX_BYTES:
+        if (file.stat().st_size if isinstance(file, Path) else size or 0) > MAX_BYTES:
             raise InputError(f"the file is larger than the limit of {MAX_BYTES:,} bytes")
-        text = Path(path).read_text(encoding="utf-8-sig", errors="surrogateescape")
+        text = file.read_text(encoding="utf-8-sig", errors="surrogateescape")
     except OSError as error:
         raise InputError(f"cannot be read ({error.strerror})") from None
     if "\0" in text:

@@ -11,7 +11,7 @@ from ppl_lang.data.files import check_size, read_text
 from ppl_lang.data.names import QUOTED, check_distinct, checked_name, quote, unquote
 from ppl_lang.data.nexus_syntax import comment_end, entries, is_nexus, parse_commands
 
-__all__ = ["NewickTree", "format_newick", "parse_newick", "quote", "read_tree"]
+__all__ = ["NewickTree", "format_newick", "leaves", "parse_newick", "quote", "read_tree"]
 
 _TOKEN = re.compile(rf"{QUOTED}|[^\s(),:;\[\]]+|\S")
 _ANNOTATION = re.compile(r"""([^,=]+)(?:=((?:"[^"]*"|\{(?:[^{}]|\{[^{}]*\})*\}|[^,])*))?""")
@@ -29,12 +29,14 @@ class NewickTree(NamedTuple):
     annotations: list[dict[str, str]]
 
 
-def read_tree(path: str | Path) -> NewickTree:
-    """The one tree in a Newick or NEXUS file. Its leaves have distinct names."""
+def read_tree(path: str | Path, number: int | None = None) -> NewickTree:
+    """The one tree in a file, or the NEXUS tree with this number. Leaves have distinct names."""
     with located(path):
         text = read_text(path)
-        tree = _nexus_tree(text) if is_nexus(text) else parse_newick(text)
-        names = [tree.labels[leaf] for leaf in _leaves(tree)]
+        if not is_nexus(text) and number not in (None, 1):
+            raise InputError(f"only a NEXUS file can have a tree number {number}")
+        tree = _nexus_tree(text, number) if is_nexus(text) else parse_newick(text)
+        names = [tree.labels[leaf] for leaf in leaves(tree)]
         check_size(len(names), 1)
         if not all(names):
             raise InputError("a leaf of the tree has no name")
@@ -139,14 +141,16 @@ def _length(token: str) -> float:
     raise InputError(f"the edge length {token!r} is not a number")
 
 
-def _leaves(tree: NewickTree) -> list[int]:
+def leaves(tree: NewickTree) -> list[int]:
     return sorted(set(range(len(tree.parents))).difference(tree.parents))
 
 
-def _nexus_tree(text: str) -> NewickTree:
+def _nexus_tree(text: str, number: int | None) -> NewickTree:
     commands = parse_commands(text)
     trees = [command for command in commands if command.name in ("TREE", "UTREE")]
-    if len(trees) != 1:
+    if number is not None and not 1 <= number <= len(trees):
+        raise InputError(f"the file holds {len(trees)} trees, so none has the number {number}")
+    if number is None and len(trees) != 1:
         raise InputError(f"the file holds {len(trees)} trees; give exactly one")
     names: dict[str, str] = {}
     for command in commands:
@@ -159,11 +163,11 @@ def _nexus_tree(text: str) -> NewickTree:
                     if len(entry) != 2:
                         raise InputError(f"TRANSLATE has {' '.join(entry)!r}, not a key and a name")
                     names[entry[0]] = checked_name(entry[1])
-    (command,) = trees
+    command = trees[(number or 1) - 1]
     if not (head := re.match(rf"(?:{QUOTED}|[^=])*+=", command.body)):
         raise InputError(f"{command.place}: TREE needs a name and '=' before the tree")
     line = command.line + head[0].count("\n")
     tree = parse_newick("\n" * (line - 1) + command.with_comments[head.end() :])
-    for leaf in _leaves(tree):
+    for leaf in leaves(tree):
         tree.labels[leaf] = names.get(tree.labels[leaf], tree.labels[leaf])
     return tree

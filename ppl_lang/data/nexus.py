@@ -1,38 +1,49 @@
-"""A NEXUS file with a matrix, binary or multistate, and TraitLab's CLADES."""
+"""A NEXUS file with a matrix, binary or multistate, and its meanings, and its calibrations."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from math import inf
 
 import numpy as np
 
 from ppl_lang.data.ages import parse_age
 from ppl_lang.data.calibrations import Calibration, uniquely_named
-from ppl_lang.data.characters import Character, Characters, types_from_labels
+from ppl_lang.data.characters import TYPES, Character, Characters, types_from_labels
 from ppl_lang.data.dataset import Dataset
 from ppl_lang.data.errors import InputError, located
 from ppl_lang.data.files import check_size
+from ppl_lang.data.meanings import as_meanings, infer_meanings
 from ppl_lang.data.names import check_distinct, checked_name, listed, match_languages, unquote
 from ppl_lang.data.nexus_matrix import Format, Row, parse_format, parse_matrix
+from ppl_lang.data.nexus_sets import calibrated_sets, charset_names
 from ppl_lang.data.nexus_syntax import Command, entries, parse_commands, settings, single, words
+from ppl_lang.data.recode import to_characters
 from ppl_lang.data.traits import MISSING, Traits
 
+MULTISTATE_BLOCK = "PPL_LANG"
 _READ = ("DIMENSIONS", "FORMAT", "TAXLABELS", "CHARLABELS", "CHARSTATELABELS", "MATRIX")
+# The blocks in which each command is read. MrBayes gives CALIBRATE's numbers other meanings.
+_BLOCKS = dict.fromkeys(_READ, ("DATA", "CHARACTERS", "TAXA")) | {
+    "CHARSET": ("SETS", "ASSUMPTIONS", "MRBAYES", "PAUP"),
+    "TAXSET": ("SETS", "ASSUMPTIONS"),
+    "CALIBRATE": ("ASSUMPTIONS",),
+    "OPTIONS": ("ASSUMPTIONS",),
+    "CHARACTER": (MULTISTATE_BLOCK,),
+}
 _HARMLESS = ("TITLE", "LINK", "STATELABELS")
 
 
 def parse_nexus(text: str) -> Dataset:
-    found: dict[str, list[Command]] = {name: [] for name in (*_READ, "CLADE")}
-    unused: dict[str, None] = {}
+    found: dict[str, list[Command]] = {name: [] for name in (*_BLOCKS, "CLADE")}
+    unused: list[Command] = []
     for command in parse_commands(text):
-        if command.name == "CLADE" or (
-            command.name in _READ and command.block in ("DATA", "CHARACTERS", "TAXA")
-        ):
+        if command.name == "CLADE" or command.block in _BLOCKS.get(command.name, ()):
             found[command.name].append(command)
         elif command.block == "CLADES":
             raise InputError(f"{command.place}: expected CLADE, but found {command.name!r}")
         elif command.name not in _HARMLESS:
-            unused[f"{command.name!r} in {command.block}"] = None
+            unused.append(command)
     if not found["MATRIX"]:
         raise InputError("there is no MATRIX in a DATA or CHARACTERS block")
     for name in _READ[1:]:
@@ -41,10 +52,32 @@ def parse_nexus(text: str) -> Dataset:
     rows, width = _rows(found)
     labels = _labels(found["CHARLABELS"] + found["CHARSTATELABELS"], width)
     coded, notes = _coded(rows, labels)
-    if unused:
-        notes.append(f"These NEXUS commands are not applied: {listed(unused, 12)}.")
-    clades = uniquely_named([_clade(command, coded.languages) for command in found["CLADE"]])
-    return Dataset(coded, clades, tuple(notes))
+
+    meanings = None
+    if isinstance(coded, Traits):
+        names = charset_names(found["CHARSET"], labels)
+        meanings = as_meanings(names, coded.cells) if names else None
+        coded = replace(coded, meanings=meanings or infer_meanings(labels, coded.cells))
+        if found["CHARACTER"]:
+            coded = _multistate(coded, found["CHARACTER"])
+    unused += [] if meanings else found["CHARSET"]
+
+    clades = [_clade(command, coded.languages) for command in found["CLADE"]]
+    unused += [command for command in found["OPTIONS"] if not _gives_scale(command)]
+    if found["CALIBRATE"]:
+        clades += calibrated_sets(found["TAXSET"], found["CALIBRATE"], coded.languages)
+    else:
+        unused += found["TAXSET"]
+    if idle := dict.fromkeys(f"{command.name!r} in {command.block}" for command in unused):
+        notes.append(f"These NEXUS commands are not applied: {listed(idle, 12)}.")
+    return Dataset(coded, uniquely_named(clades), tuple(notes))
+
+
+def _gives_scale(options: Command) -> bool:
+    scale = re.search(r"(?i)scale\s*=\s*(\w+)", options.body)
+    if scale and scale[1].lower() not in ("year", "years"):
+        raise InputError(f"{options.place}: the SCALE is {scale[1]!r}, but ages must be in years")
+    return bool(scale)
 
 
 def _rows(found: dict[str, list[Command]]) -> tuple[dict[str, Row], int]:
@@ -115,7 +148,7 @@ def _coded(rows: dict[str, Row], labels: tuple[str, ...]) -> tuple[Traits | Char
         cells = np.empty((len(rows), len(labels)), np.int8)
         for target, row in zip(cells, rows.values(), strict=True):
             target[:] = np.fromiter(map(value.__getitem__, row), np.int8, len(labels))
-        return Traits(tuple(rows), cells, labels, _meanings(labels)), notes
+        return Traits(tuple(rows), cells, labels), notes
     types, type_notes = types_from_labels(labels)
     characters = (
         Character(label, kind, [states[cell] for cell in column])
@@ -124,10 +157,23 @@ def _coded(rows: dict[str, Row], labels: tuple[str, ...]) -> tuple[Traits | Char
     return Characters.build(tuple(rows), characters), notes + type_notes
 
 
-def _meanings(labels: Sequence[str]) -> tuple[str, ...] | None:
-    """The meanings, where every label is `meaning_class` and they sort the traits into groups."""
-    stems = tuple(label.rpartition("_")[0] for label in labels)
-    return stems if all(stems) and 1 < len(set(stems)) < len(stems) else None
+def _multistate(traits: Traits, commands: Sequence[Command]) -> Characters:
+    """Our own block lists the characters that the matrix recodes, with what 0 and 1 cannot say."""
+    recoded = to_characters(traits)
+    known = {label: recoded.character(index) for index, label in enumerate(recoded.labels)}
+    characters = []
+    for command in commands:
+        with located(command.place):
+            found = settings(command, ("NAME", "TYPE", "HOMOPLASTIC"))
+            name, kind = checked_name(single(found, "NAME")), single(found, "TYPE", "lexical")
+            if kind not in TYPES:
+                raise InputError(f"the TYPE is {kind!r}; it must be one of {', '.join(TYPES)}")
+            cells = known.pop(name).cells if name in known else [()] * len(traits.languages)
+            homoplastic = tuple(found["HOMOPLASTIC"]) if "HOMOPLASTIC" in found else None
+            characters.append(Character(name, kind, cells, homoplastic))
+    if known:
+        raise InputError(f"the block {MULTISTATE_BLOCK} has no CHARACTER for {listed(known)}")
+    return Characters.build(traits.languages, characters)
 
 
 def _clade(command: Command, languages: Sequence[str]) -> Calibration:

@@ -59,12 +59,12 @@ def parse_commands(text: str) -> list[Command]:
         elif not block:
             if name in ("MATRIX", "CLADE"):
                 raise InputError(f"line {line}: {name} stands outside any BEGIN ... END block")
-        elif not closed and name not in ("MATRIX", "TREE"):
+        elif not closed and name not in ("MATRIX", "TREE", "CALIBRATE"):
             raise InputError(f"line {line}: the file ends in the middle of {name!r}, with no ';'")
         else:
-            # Published files often close the matrix with END alone.
+            # Published files often close the matrix, or BEAST's calibrations, with END alone.
             rows, _, last = body.rstrip().rpartition("\n")
-            ended = name == "MATRIX" and last.strip().upper() in ("END", "ENDBLOCK")
+            ended = name in ("MATRIX", "CALIBRATE") and last.strip().upper() in ("END", "ENDBLOCK")
             commands.append(Command(block, name, rows if ended else body, line, raw[first.end() :]))
             block = "" if ended else block
     return commands

@@ -4,11 +4,13 @@ from collections import defaultdict
 
 import numpy as np
 
-from ppl_lang.data.characters import Character, Characters
+from ppl_lang.data.characters import Character, Characters, types_from_labels
 from ppl_lang.data.errors import InputError
 from ppl_lang.data.files import check_size
 from ppl_lang.data.names import numbered
 from ppl_lang.data.traits import MISSING, Traits
+
+BINARY: dict[tuple[str, ...], int] = {(): MISSING, ("0",): 0, ("1",): 1}
 
 
 def is_presence_absence(characters: Characters) -> bool:
@@ -38,17 +40,16 @@ def to_traits(characters: Characters) -> Traits:
 
 
 def _as_written(characters: Characters) -> Traits:
-    values = {(): MISSING, ("0",): 0, ("1",): 1}
     cells = np.empty(characters.shape, np.int8)
     for column, label in enumerate(characters.labels):
         for row, cell in enumerate(characters.character(column).cells):
-            if cell not in values:
+            if cell not in BINARY:
                 raise InputError(
                     f"this model needs binary data, but {characters.languages[row]!r} has "
                     f"{'/'.join(cell)} for character {label!r} where most cells are 0 or 1; "
-                    "mend the cell, or choose a model for multistate characters"
+                    "mend the cell, use --exclude-character, or choose a multistate model"
                 )
-            cells[row, column] = values[cell]
+            cells[row, column] = BINARY[cell]
     return Traits(characters.languages, cells, characters.labels)
 
 
@@ -57,21 +58,19 @@ def to_characters(traits: Traits) -> Characters:
 
     A language with none of a meaning's traits has no recorded word for it, so its cell is missing.
     """
-    if traits.meanings is None:
-        states = {MISSING: (), 0: ("0",), 1: ("1",)}
-        return Characters.build(
-            traits.languages,
-            (
-                Character(label, "lexical", [states[cell] for cell in column.tolist()])
-                for label, column in zip(traits.labels, traits.cells.T, strict=True)
-            ),
-        )
-    labels = numbered(traits.labels)
     cells: dict[str, list[tuple[str, ...]]] = defaultdict(lambda: [()] * len(traits.languages))
-    for meaning, label, column in zip(traits.meanings, labels, traits.cells.T, strict=True):
-        row = cells[meaning]
-        for language in np.flatnonzero(column == 1):
-            row[language] += (label,)
-    return Characters.build(
-        traits.languages, (Character(meaning, "lexical", row) for meaning, row in cells.items())
-    )
+    if traits.meanings is None:
+        states = {value: cell for cell, value in BINARY.items()}
+        for label, column in zip(numbered(traits.labels), traits.cells.T, strict=True):
+            cells[label] = [states[cell] for cell in column.tolist()]
+    else:
+        classes: dict[str, dict[int, str]] = defaultdict(dict)
+        for at, (meaning, label) in enumerate(zip(traits.meanings, traits.labels, strict=True)):
+            classes[meaning][at] = label.removeprefix(f"{meaning}_") or label
+        for meaning, labels in classes.items():
+            row = cells[meaning]
+            for at, state in zip(labels, numbered(labels.values()), strict=True):
+                for language in np.flatnonzero(traits.cells[:, at] == 1):
+                    row[language] += (state,)
+    types, _ = types_from_labels(list(cells))
+    return Characters.build(traits.languages, map(Character, cells, types, cells.values()))

@@ -33,14 +33,37 @@ class Traits:
 
     def registered(self, min_present: int) -> Self:
         """Only the traits that at least `min_present` languages are known to have."""
-        keep = (self.cells == 1).sum(axis=0) >= min_present
+        kept = self.columns((self.cells == 1).sum(axis=0) >= min_present)
+        return replace(kept, min_present=max(min_present, self.min_present))
+
+    def columns(self, keep: NDArray[np.bool_]) -> Self:
         return replace(
             self,
             cells=self.cells.compress(keep, axis=1),
             labels=tuple(compress(self.labels, keep)),
             meanings=self.meanings and tuple(compress(self.meanings, keep)),
-            min_present=max(min_present, self.min_present),
         )
+
+    def wordless(self) -> dict[str, NDArray[np.bool_]]:
+        """For each meaning, the languages that are coded 0 for all of its cognate classes."""
+        return {
+            meaning: ~self.cells[:, columns].any(axis=1)
+            for meaning, columns in self.by_meaning().items()
+            if (self.cells[:, columns] == 1).any()
+        }
+
+    def wordless_as_missing(self) -> Self:
+        cells, columns = self.cells.copy(), self.by_meaning()
+        for meaning, languages in self.wordless().items():
+            cells[np.ix_(languages, columns[meaning])] = MISSING
+        return replace(self, cells=cells)
+
+    def by_meaning(self) -> dict[str, list[int]]:
+        """The columns of each meaning."""
+        columns: dict[str, list[int]] = {}
+        for column, meaning in enumerate(self.meanings or ()):
+            columns.setdefault(meaning, []).append(column)
+        return columns
 
     def missing_as_absent(self) -> Self:
         return replace(self, cells=np.maximum(self.cells, 0))
