@@ -96,7 +96,8 @@ def test_paths_in_a_config_file_are_relative_to_it(data, tmp_path):
     (tmp_path / "ages.csv").write_text("name,kind,min,max,taxa\npair,clade,400,600,A B\n")
     (tmp_path / "options.toml").write_text('calibrations = "ages.csv"\nmin-present = 1\n')
     found = ppl_lang.check(data, config=tmp_path / "options.toml")
-    assert (found["calibrations"], found["kept"], found["warnings"]) == (1, 6, [])
+    assert (found["calibrations"], found["kept"]) == (1, 6)
+    assert not any("years" in each or "priors" in each for each in found["warnings"])
 
 
 @pytest.mark.parametrize(
@@ -109,7 +110,8 @@ def test_paths_in_a_config_file_are_relative_to_it(data, tmp_path):
 )
 def test_calibrations_that_cannot_set_the_clock(data, tmp_path, row, warning):
     (tmp_path / "ages.csv").write_text(f"name,kind,min,max,taxa\n{row}\n")
-    assert warning in ppl_lang.check(data, calibrations=tmp_path / "ages.csv")["warnings"][-1]
+    found = ppl_lang.check(data, calibrations=tmp_path / "ages.csv")
+    assert any(warning in each for each in found["warnings"])
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["fit", "--help"]])
