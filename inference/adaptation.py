@@ -1,6 +1,7 @@
 """Learning the kernels' settings from what they report during warm-up."""
 
 import math
+from collections import deque
 from typing import Any
 
 import jax.numpy as jnp
@@ -8,8 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ppl_lang.inference.catastrophe_kernel import CatastropheTuning
+from ppl_lang.inference.contact_kernel import ContactTuning
 from ppl_lang.inference.iteration import Info, Tuning
-from ppl_lang.inference.nuts_kernel import NutsTuning
+from ppl_lang.inference.nuts_kernel import NutsInfo, NutsTuning
+from ppl_lang.inference.ridges import find_ridges
 from ppl_lang.inference.slots import SLOTS
 from ppl_lang.inference.tree_kernel import TreeTuning
 
@@ -17,8 +20,13 @@ _NUTS_ACCEPTANCE = 0.8
 _FLIP_ACCEPTANCE = 0.55
 # Interchanges and regrafts in an iteration, for each unit of the placements' total weight.
 _TREE_EFFORT = [1.0, 0.3]
+# An iteration with contacts costs so much that the topology can have this many times more.
+_BESIDE_CONTACTS = 4
 # Births or deaths, lattice steps and flips in an iteration.
 _CATASTROPHE_EFFORT = [2, 6, 30]
+# Replacements, slides and changes of strength for each contact in an iteration.
+_CONTACT_EFFORT = [3, 1, 1]
+_POLYMORPHISM_EFFORT = 4
 
 
 class _Means:
@@ -46,42 +54,50 @@ class Adaptation:
 
     def __init__(self, languages: int) -> None:
         self._languages = languages
+        self._tree_effort = np.array(_TREE_EFFORT)
         self._step_size, self._eagerness = 0.05, 0.05
         # The mean squared gradient is the mean curvature. A clade not yet seen is likely to be
         # weakly supported, which leaves its age loose.
         self._curvatures = _Means(SLOTS, guess=8.0, confidence=1.0)
         self._chances = _Means(2 * SLOTS, guess=0.1, confidence=0.5)
+        self._contact_chances = _Means(SLOTS, guess=0.05, confidence=1.0)
+        self._history: deque[NutsInfo] = deque(maxlen=400)
         self._mobility = np.array([languages, languages], float)
         self._even = jnp.asarray(np.ones(2 * SLOTS))
         self.end_window(memory=0.0)
 
     def tuning(self, heat: float = 1.0, searching: bool = False) -> Tuning:
-        """While `searching`, topology gets most of the effort, and catastrophes get none."""
-        if searching:
-            tree, catastrophes = [self._languages, self._languages, 1], [0, 0, 0]
-        else:
-            tree = [*np.ceil(self._mobility * _TREE_EFFORT), 1]
-            catastrophes = _CATASTROPHE_EFFORT
+        """While `searching`, topology gets most of the effort, and events get none."""
+        tree = [self._languages] * 2 if searching else np.ceil(self._mobility * self._tree_effort)
         # These stay NumPy's, as copying each to the device would cost more than passing it.
         array: Any = np.array
         return Tuning(
             array(heat),
-            TreeTuning(array(tree, int), self._even if searching else self._weights),
-            CatastropheTuning(array(catastrophes), array(self._eagerness)),
-            NutsTuning(array(self._step_size), self._variances),
+            TreeTuning(array([*tree, 1], int), self._even if searching else self._weights),
+            CatastropheTuning(array(_CATASTROPHE_EFFORT) * (not searching), array(self._eagerness)),
+            NutsTuning(array(self._step_size), self._variances, self._ridges),
+            ContactTuning(array(_CONTACT_EFFORT) * (not searching), self._contact_weights),
+            array(_POLYMORPHISM_EFFORT),
         )
 
     def observe(self, info: Info, gain: float, searching: bool = False) -> None:
         self._step_size *= math.exp(gain * (info.nuts.acceptance - _NUTS_ACCEPTANCE))
         self._curvatures.add(info.nuts.slots, info.nuts.gradient**2)
         if not searching:
+            self._history.append(info.nuts)
             self._eagerness *= math.exp(gain * (info.flip_acceptance - _FLIP_ACCEPTANCE))
             self._eagerness = min(self._eagerness, 1.0)
-            self._chances.add(info.tree.slots, info.tree.chances)
+            self._chances.add(*info.tree.reports)
+            if info.contacts:
+                self._contact_chances.add(*info.contacts)
+                self._tree_effort = np.array(_TREE_EFFORT) * _BESIDE_CONTACTS
             self._mobility += 0.1 * (info.tree.total_weights - self._mobility)
 
     def end_window(self, memory: float) -> None:
         """Publish the tables, and keep the share `memory` of the evidence on curvature."""
-        self._variances = jnp.asarray(1 / self._curvatures.read(memory))
+        variances = 1 / self._curvatures.read(memory)
+        self._variances = jnp.asarray(variances)
+        self._ridges = jnp.asarray(find_ridges(self._history, variances))
         # With the square root, a move and its reverse share the imbalance between them evenly.
         self._weights = jnp.asarray(np.sqrt(self._chances.read(memory=1.0)))
+        self._contact_weights = jnp.asarray(self._contact_chances.read(memory=1.0))

@@ -3,12 +3,14 @@
 They come from the data alone, so they serve any model, and they never decide acceptance.
 """
 
+from typing import Self
+
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jaxtyping import Bool, Float, Int
 
-from ppl_lang.data import MISSING
+from ppl_lang.data import MISSING, Characters, Traits
 from ppl_lang.distributions.blocks import count_bits, to_words, union_below, union_outside
 from ppl_lang.trees import Topology
 from ppl_lang.trees.sweeps import fold_down
@@ -22,6 +24,18 @@ class Guide:
         self._lone = present[:, ~shared].sum(axis=1)
         self._traits = max(shared.sum(), 1)
         self._vocabulary = present.sum() * cells.shape[1] / max(known.sum(), 1)
+
+    @classmethod
+    def of(cls, data: Traits | Characters) -> Self:
+        """Each state of a multistate character counts as a trait."""
+        if isinstance(data, Traits):
+            return cls(data.cells)
+        traits = [
+            [state in cell if cell else MISSING for cell in cells]
+            for cells, states in zip(data.cells, data.states, strict=True)
+            for state in range(len(states))
+        ]
+        return cls(np.array(traits, np.int8).reshape(-1, len(data.languages)).T)
 
     def regraft_costs(
         self, topology: Topology, moved: Bool[Array, " languages"]

@@ -5,11 +5,14 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
 from ppl_lang.inference.catastrophe_kernel import CatastropheTuning, catastrophe_kernel
+from ppl_lang.inference.contact_kernel import ContactTuning, contact_kernel
 from ppl_lang.inference.guide import Guide
+from ppl_lang.inference.metropolis import Reports
 from ppl_lang.inference.nuts_kernel import NutsInfo, NutsTuning, nuts_kernel
+from ppl_lang.inference.polymorphism_kernel import polymorphism_kernel
 from ppl_lang.inference.target import Point, Target
 from ppl_lang.inference.tree_kernel import TreeInfo, TreeTuning, tree_kernel
 
@@ -21,6 +24,8 @@ class Tuning(NamedTuple):
     tree: TreeTuning
     catastrophes: CatastropheTuning
     nuts: NutsTuning
+    contacts: ContactTuning
+    polymorphism_steps: Int[Array, ""]
 
 
 class Info(NamedTuple):
@@ -28,13 +33,21 @@ class Info(NamedTuple):
     tree: TreeInfo
     flip_acceptance: Float[Array, ""]
     nuts: NutsInfo
+    contacts: Reports | None
 
 
 def iterate(
     target: Target, guide: Guide, key: Array, point: Point, tuning: Tuning
 ) -> tuple[Point, Info]:
-    keys = jax.random.split(key, 3)
+    keys = jax.random.split(key, 6)
     point, tree_info = tree_kernel(target, guide, keys[0], point, tuning.heat, tuning.tree)
+    contact_reports = None
+    if target.contacts:
+        point, contact_reports = contact_kernel(
+            target, keys[3], point, tuning.heat, tuning.contacts
+        )
+    if target.inherited:
+        point = polymorphism_kernel(target, keys[4], point, tuning.heat, tuning.polymorphism_steps)
     memo = target.memo(point)
     flip_acceptance = jnp.zeros(())
     if target.catastrophes:
@@ -42,4 +55,5 @@ def iterate(
             target, guide, memo, keys[1], point, tuning.heat, tuning.catastrophes
         )
     point, nuts_info = nuts_kernel(target, memo, keys[2], point, tuning.heat, tuning.nuts)
-    return point, Info(target.report(point, memo), tree_info, flip_acceptance, nuts_info)
+    point, draw = target.report(keys[5], point, memo)
+    return point, Info(draw, tree_info, flip_acceptance, nuts_info, contact_reports)

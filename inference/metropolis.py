@@ -4,7 +4,7 @@ A proposal is a pure function of a vector of uniform numbers, `noise`, so that a
 random numbers in one call. It may be as clever as it likes: acceptance uses the model's density.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -17,6 +17,21 @@ from ppl_lang.inference.target import Point
 class Proposal(NamedTuple):
     point: Point
     log_ratio: Float[Array, ""]  # log q(back) - log q(forth), plus the log Jacobian
+
+
+class Reports(NamedTuple):
+    """How a kernel's latest proposals fared, for tuning. A slot of -1 is empty."""
+
+    slots: Int[Array, " reported"]
+    chances: Float[Array, " reported"]
+
+    @classmethod
+    def empty(cls) -> Self:
+        return cls(jnp.full(512, -1), jnp.zeros(512))
+
+    def add(self, index: Array, slot: Array, chance: Array) -> "Reports":
+        index %= len(self.slots)
+        return Reports(self.slots.at[index].set(slot), self.chances.at[index].set(chance))
 
 
 def stay(point: Point) -> Proposal:

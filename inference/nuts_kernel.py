@@ -14,11 +14,13 @@ from ppl_lang.inference.target import Density, Point, Target
 
 # The other kernels change the target after every trajectory, so longer ones do not pay.
 MAX_TREE_DEPTH = 6
+RIDGES = 6
 
 
 class NutsTuning(NamedTuple):
     step_size: Float[Array, ""]
-    variances: Float[Array, " slots"]  # the diagonal of the inverse mass matrix
+    variances: Float[Array, " slots"]  # of each coordinate, given the others
+    ridges: Float[Array, "slots ridges"]
 
 
 class NutsInfo(NamedTuple):
@@ -26,6 +28,7 @@ class NutsInfo(NamedTuple):
     steps: Int[Array, ""]
     diverging: Bool[Array, ""]
     slots: Int[Array, " coordinates"]
+    position: Float[Array, " coordinates"]
     gradient: Float[Array, " coordinates"]
 
 
@@ -33,7 +36,7 @@ def nuts_kernel(
     target: Target, memo: list[Any], key: Array, point: Point, heat: Array, tuning: NutsTuning
 ) -> tuple[Point, NutsInfo]:
     topology = point.tree.topology
-    space = target.tree_space.coordinates(topology)
+    space = target.coordinates(point)
     unconstrained = target.unconstrain(point)
     position, unravel = ravel_pytree((space.from_ages(point.tree.ages), unconstrained))
 
@@ -54,16 +57,25 @@ def nuts_kernel(
         site_hashes.append((by_edge + salts(shape, stream)).ravel())
     slots = slot_of(jnp.concatenate([hashes[space.movable], *site_hashes]))
 
+    # NUTS works on a linear map of the coordinates, which has the effect of a metric.
+    scales, ridges = jnp.sqrt(tuning.variances[slots]), tuning.ridges[slots]
+
+    def position_at(offset: Array) -> Array:
+        return position + scales * (offset + ridges @ (offset @ ridges))
+
     # Some topologies are stiffer than the tuning knows, and shorter steps now and then cope.
     jitter_key, key = jax.random.split(key)
     nuts = NUTS(
-        potential_fn=lambda position: -locate(position)[1].tempered(heat),
+        potential_fn=lambda offset: -locate(position_at(offset))[1].tempered(heat),
         step_size=tuning.step_size * jax.random.uniform(jitter_key, minval=0.6, maxval=1.2),
-        inverse_mass_matrix=tuning.variances[slots],
         adapt_step_size=False,
         adapt_mass_matrix=False,
         max_tree_depth=MAX_TREE_DEPTH,
     )
-    state = nuts.sample(nuts.init(key, 0, position), (), {})
-    info = NutsInfo(state.accept_prob, state.num_steps, state.diverging, slots, state.z_grad)
-    return locate(state.z)[0], info
+    state = nuts.sample(nuts.init(key, 0, jnp.zeros_like(position)), (), {})
+    # Woodbury's identity takes the gradient back through the map.
+    along = jnp.linalg.solve(jnp.eye(RIDGES) + ridges.T @ ridges, state.z_grad @ ridges)
+    end, gradient = position_at(state.z), (state.z_grad - ridges @ along) / scales
+    return locate(end)[0], NutsInfo(
+        state.accept_prob, state.num_steps, state.diverging, slots, end, gradient
+    )

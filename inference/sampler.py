@@ -50,10 +50,16 @@ class Sampler:
     """Chains are threads, which share one compiled iteration. JAX runs it outside Python's lock."""
 
     def __init__(
-        self, target: Target, guide: Guide, chains: int, seed: int | None, device: jax.Device
+        self,
+        target: Target,
+        guide: Guide,
+        chains: int,
+        seed: int | None,
+        device: jax.Device,
+        interrupted: threading.Event | None = None,
     ) -> None:
         rngs = np.random.default_rng(seed).spawn(chains)
-        self._interrupted = threading.Event()
+        self._interrupted = interrupted or threading.Event()
         points = jax.device_put(start_points(target, rngs), device)
         key = np.zeros(2, np.uint32)
         first = key, points[0], Adaptation(points[0].tree.topology.languages).tuning()
@@ -116,15 +122,10 @@ class Sampler:
             count = round(len(self.chains[0].draws) * (_GROWTH + 0.1 * judgement.unsettled))
 
     def _each(self, work: Callable[[Chain], None], tick: Callable[[], None]) -> None:
-        """Ctrl-C ends the run in good order, with the draws so far."""
         with ThreadPoolExecutor(len(self.chains)) as pool:
             futures = [pool.submit(work, chain) for chain in self.chains]
-            while not all(future.done() for future in futures):
-                try:
-                    wait(futures, timeout=0.5)
-                    tick()
-                except KeyboardInterrupt:
-                    self._interrupted.set()
+            while wait(futures, timeout=0.5).not_done:
+                tick()
         for future in futures:
             future.result()
 

@@ -32,3 +32,9 @@ def placement_slots(topology: Topology) -> Int[Array, " edges"]:
     """A slot for each clade together with its sibling."""
     hashes = clade_hashes(topology)
     return slot_of(hashes[:-1] * np.uint32(0x9E3779B1) + hashes[topology.parents])
+
+
+def pair_slots(topology: Topology) -> Int[Array, "edges edges"]:
+    """A slot for each two clades, in either order."""
+    odd = clade_hashes(topology)[:-1] | 1
+    return slot_of(odd[:, None] * odd)

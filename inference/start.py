@@ -9,7 +9,8 @@ import numpy as np
 from jax import Array
 from numpyro.distributions import biject_to
 
-from ppl_lang.inference.target import Point, Site, Target
+from ppl_lang.inference.sites import Site
+from ppl_lang.inference.target import OUTCOMES, Point, Target
 from ppl_lang.trees import Topology, Tree
 from ppl_lang.trees.construction import random_children
 
@@ -49,7 +50,10 @@ def _place(target: Target, children: Array, age_noise: Array, noise: dict[str, A
         return transform(middle + jitter.ravel()[: middle.size].reshape(middle.shape) / 2)
 
     sites = target.trace(tree, value_of)
-    return Point(tree, {name: sites[name]["value"] for name in target.shapes})
+    values = {name: sites[name]["value"] for name in target.shapes}
+    if target.outcomes_shape:
+        values[OUTCOMES] = jnp.zeros(target.outcomes_shape, jnp.int8)
+    return Point(tree, values)
 
 
 def _middle(prior: object) -> Array | float:

@@ -14,12 +14,28 @@ from numpyro.distributions import biject_to
 
 from ppl_lang.data import InputError, nearest_name
 from ppl_lang.data.names import listed
-from ppl_lang.distributions import Catastrophes, TreePrior
+from ppl_lang.distributions import Catastrophes, Homoplasy, InheritedStates, TreePrior
+from ppl_lang.distributions.contacts import ContactPlaces
+from ppl_lang.distributions.homoplasy import log_sum
+from ppl_lang.distributions.lanes import lay_out
+from ppl_lang.distributions.plates import CHARACTER_PLATE, CONTACT_PLATE
+from ppl_lang.inference.sites import (
+    Site,
+    fixed_value,
+    is_continuous,
+    is_latent,
+    log_prob,
+    plate_axes,
+)
 from ppl_lang.trees import Tree
+from ppl_lang.trees.contacts import Anchors
+from ppl_lang.trees.coordinates import AgeCoordinates
 from ppl_lang.trees.memo import recording, replaying
 from ppl_lang.trees.tree import EDGE_PLATE, LANGUAGE_PLATE
 
-type Site = dict[str, Any]
+# Not a site: what each contact does to each character. The model sums over all of these, at the
+# cost of 3^K trees. The sampler does so once in an iteration, draws one, and then holds it given.
+OUTCOMES = "_outcomes"
 
 
 class Point(NamedTuple):
@@ -38,46 +54,99 @@ class Density(NamedTuple):
 
 
 class Target:
-    """The posterior of `model`, a function of no arguments, with the sites in `fixed` held."""
+    """The posterior of `model`, a function of no arguments, with the sites in `fixed` held.
+
+    `catastrophes`, `contacts` and `inherited` name the discrete sites that have kernels, and
+    `mixture` names an observed `Homoplasy`. Each is "" if the model has none.
+    """
 
     def __init__(self, model: Callable[[], Any], fixed: Mapping[str, Any] | None = None) -> None:
         self.model = model
-        self.fixed = {name: np.asarray(value, float) for name, value in (fixed or {}).items()}
-        sites: dict[str, Site] = {}
-        jax.eval_shape(lambda: sites.update(self.trace(None, lambda x: jnp.ones(x["fn"].shape()))))
-        latent = {name: site for name, site in sites.items() if _is_latent(site)}
+        self.fixed: dict[str, np.ndarray] = {}
+        jax.eval_shape(lambda: self._survey(fixed or {}))
 
-        trees = [name for name, site in latent.items() if isinstance(site["fn"], TreePrior)]
-        if len(trees) != 1:
-            raise InputError(f"A model must call sample_tree once, not {len(trees)} times.")
-        prior = latent.pop(trees[0])["fn"]
+    def _survey(self, fixed: Mapping[str, Any]) -> None:
+        sites = self.trace(None, lambda site: jnp.ones(site["fn"].shape()))
+
+        def only(kind: type, among: Mapping[str, Site]) -> str:
+            names = [name for name, site in among.items() if isinstance(site.get("fn"), kind)]
+            if len(names) > 1:
+                raise InputError(f"A model can have one {kind.__name__}, not {listed(names)}.")
+            return "".join(names)
+
+        latent = {name: site for name, site in sites.items() if is_latent(site)}
+        if not (tree := only(TreePrior, latent)):
+            raise InputError("A model must call sample_tree.")
+        prior = latent.pop(tree)["fn"]
         self.tree_space = TreePrior(prior.calibrations, float(prior.max_root_age), prior.uniform_on)
+        self.axes = plate_axes(sites)
+        self.edge_axes = self.axes[EDGE_PLATE]
+        self.labels = {LANGUAGE_PLATE: prior.calibrations.languages}
+        for site in sites.values():
+            self.labels |= site.get("labels", {})
 
-        for name in self.fixed:
-            if name not in latent:
-                raise InputError(
-                    f"The model has no parameter {name!r} to fix. "
-                    f"The nearest is {nearest_name(name, list(latent))!r}."
-                )
-        sampled = {name: site for name, site in latent.items() if name not in self.fixed}
-        self.continuous = [n for n, site in sampled.items() if not site["fn"].support.is_discrete]
-        discrete = [name for name in sampled if name not in self.continuous]
-        self.catastrophes = next((n for n in discrete if _is_catastrophes(sampled[n])), "")
-        for name in discrete:
-            if name != self.catastrophes:
-                raise InputError(f"The site {name!r} is discrete, and no kernel can move it.")
-
-        self.shapes = {name: jnp.shape(site["value"]) for name, site in sampled.items()}
-        self.edge_axes = _plate_axes(sites, EDGE_PLATE)
-        self.language_axes = _plate_axes(sites, LANGUAGE_PLATE)
-        for name in self.edge_axes.keys() & self.fixed.keys():
-            if self.fixed[name].ndim:
+        public = [name for name in latent if not name.startswith("_")]
+        for name, value in fixed.items():
+            if name not in public:
+                hint = f" The nearest is {nearest_name(name, public)!r}." if public else ""
+                raise InputError(f"The model has no parameter {name!r} to fix.{hint}")
+            labels = [each for plate, each in self.labels.items() if name in self.axes[plate]]
+            self.fixed[name] = fixed_value(latent.pop(name), value, labels[0] if labels else ())
+            if name in self.edge_axes and self.fixed[name].ndim:
                 raise InputError(f"Edges change with the tree, so fix {name!r} to one number.")
 
+        self.shapes = {name: jnp.shape(site["value"]) for name, site in latent.items()}
+        self.continuous = [name for name, site in latent.items() if is_continuous(site)]
+        self.catastrophes = only(
+            Catastrophes, {n: latent[n] for n in self.edge_axes if n in latent}
+        )
+        self.contacts, self.inherited = only(ContactPlaces, latent), only(InheritedStates, latent)
+        for name in latent.keys() - {
+            *self.continuous,
+            self.catastrophes,
+            self.contacts,
+            self.inherited,
+        }:
+            raise InputError(f"The site {name!r} is discrete, and no kernel can move it.")
+
+        self.mixture = only(Homoplasy, sites)
+        self.outcomes_shape = None
+        if self.mixture:
+            site = sites[self.mixture]
+            if site["scale"] is not None:
+                raise InputError(f"The site {self.mixture!r} cannot be scaled.")
+            self.outcomes_shape = len(site["fn"].contacts.active), site["value"].shape[1]
+            self.polymorphic = lay_out(site["value"]).polymorphic
+            self.labels[CHARACTER_PLATE] = site["value"].labels
+            self.axes[CHARACTER_PLATE] |= dict.fromkeys(
+                ["borrowed", "homoplastic_state", "outlier"], -1
+            )
+            self.axes[CONTACT_PLATE]["borrowed"] = -2
+        elif self.contacts or self.inherited:
+            raise InputError(
+                "Contacts and inherited states need an observed Homoplasy, outside plates."
+            )
+
     def density(self, point: Point, memo: list[Any] | None = None) -> Density:
-        """The log density. `memo` must be of this point's topology."""
+        """The log density. `memo` must be of this point's topology and discrete sites."""
         with nullcontext() if memo is None else replaying(memo):
-            return _density(self._sites_at(point))
+            return self._density(self._sites_at(point), point)
+
+    def density_and_terms(self, point: Point, choices: Array) -> tuple[Density, Array]:
+        """The density summed over these choices of outcomes, and its terms for each."""
+        sites = self._sites_at(point)
+        terms = sites[self.mixture]["fn"].log_terms(sites[self.mixture]["value"], choices)
+        return self._total(sites, log_sum(terms).sum()), terms
+
+    def coordinates(self, point: Point) -> AgeCoordinates:
+        """Coordinates for the ages in which every contact stays on its edges."""
+        space = self.tree_space.coordinates(point.tree.topology)
+        if not self.contacts:
+            return space
+        lower, upper = Anchors.unpack(point.values[self.contacts]).age_bounds(point.tree)
+        return space._replace(
+            lower=jnp.maximum(space.lower, lower), upper=jnp.minimum(space.upper, upper)
+        )
 
     def memo(self, point: Point) -> list[Any]:
         """All that the density derives from the topology alone."""
@@ -107,24 +176,38 @@ class Target:
             return values[name]
 
         with replaying(memo):
-            prior, likelihood = _density(self.trace(point.tree, value_of))
+            prior, likelihood = self._density(self.trace(point.tree, value_of), point)
         return Point(point.tree, values), Density(prior + sum(log_jacobians), likelihood)
 
-    def report(self, point: Point, memo: list[Any] | None = None) -> dict[str, Array]:
-        """What a draw records. Sites whose names start with an underscore are private."""
-        with nullcontext() if memo is None else replaying(memo):
+    def report(self, key: Array, point: Point, memo: list[Any]) -> tuple[Point, dict[str, Array]]:
+        """What a draw records, and the point with its outcomes drawn afresh.
+
+        Sites whose names start with an underscore are private.
+        """
+        draw = {}
+        with nullcontext() if self.mixture else replaying(memo):
             sites = self._sites_at(point)
-            prior, likelihood = _density(sites)
+            mixture = None
+            if site := sites.get(self.mixture):
+                mixture, (outcomes, state, outlier) = site["fn"].explain(key, site["value"])
+                point = point._replace(values=point.values | {OUTCOMES: outcomes})
+                draw = {
+                    "borrowed": outcomes * ~outlier,
+                    "homoplastic_state": state,
+                    "outlier": outlier,
+                }
+            prior, likelihood = self._total(sites, mixture)
         tree = point.tree
         tree = tree._replace(ages=self.tree_space.coordinates(tree.topology).snapped(tree.ages))
-        return {
+        draw |= {
             "parents": tree.topology.parents,
             "ages": tree.ages,
             "log_posterior": prior + likelihood,
-            "log_likelihood": jnp.asarray(likelihood, float),
+            "log_likelihood": likelihood,
             "root_age": tree.root_age,
             "tree_length": tree.lengths.sum(),
-        } | {
+        }
+        return point, draw | {
             name: site["value"]
             for name, site in sites.items()
             if (site["type"] == "deterministic" or name in self.shapes or name in self.fixed)
@@ -140,23 +223,20 @@ class Target:
     def why_impossible(self, point: Point) -> str:
         """A sentence that names the sites without a finite density."""
         sites = {n: site for n, site in self._sites_at(point).items() if site["type"] == "sample"}
-        names = [name for name, site in sites.items() if not jnp.isfinite(_log_prob(site))]
+        names = [name for name, site in sites.items() if not jnp.isfinite(log_prob(site))]
         return f"The model gives no probability to {listed(names)}. Check any fixed parameters."
 
     def trace(self, tree: Tree | None, value_of: Callable[[Site], Array]) -> dict[str, Site]:
         """Run the model on this tree, taking each sampled site's value from `value_of`."""
 
         def substitute(site: Site) -> Array | None:
-            if not _is_latent(site) or site["value"] is not None:
+            if not is_latent(site) or site["value"] is not None:
                 return None
             name, shape = site["name"], site["fn"].shape()
             if isinstance(site["fn"], TreePrior):
                 return jnp.zeros(shape) if tree is None else tree.pack()
             if name not in self.fixed:
                 return value_of(site)
-            if self.fixed[name].shape not in [(), shape]:
-                raise InputError(f"Fix {name!r} to one number, or to an array of shape {shape}.")
-            _check_support(name, site["fn"].support, self.fixed[name])
             return jnp.broadcast_to(self.fixed[name], shape)
 
         return handlers.trace(handlers.substitute(self.model, substitute_fn=substitute)).get_trace()
@@ -164,46 +244,17 @@ class Target:
     def _sites_at(self, point: Point) -> dict[str, Site]:
         return self.trace(point.tree, lambda site: point.values[site["name"]])
 
+    def _density(self, sites: dict[str, Site], point: Point) -> Density:
+        if not (site := sites.get(self.mixture)):
+            return self._total(sites, None)
+        return self._total(
+            sites, site["fn"].log_terms(site["value"], point.values[OUTCOMES][None]).sum()
+        )
 
-def _check_support(name: str, support: Any, value: np.ndarray) -> None:
-    """A support that depends on sampled sites is left to the density."""
-    with jax.ensure_compile_time_eval():
-        inside = jnp.all(support(value))
-    if not isinstance(inside, jax.core.Tracer) and not inside:
-        raise InputError(f"{name} cannot be {value}: its prior's range is {support}.")
-
-
-def _is_latent(site: Site) -> bool:
-    return site["type"] == "sample" and not site["is_observed"]
-
-
-def _is_catastrophes(site: Site) -> bool:
-    plates = [frame.name for frame in site["cond_indep_stack"]]
-    return isinstance(site["fn"], Catastrophes) and plates == [EDGE_PLATE]
-
-
-def _plate_axes(sites: dict[str, Site], plate: str) -> dict[str, int]:
-    """The sites inside a plate, each with the axis of its value that the plate spans."""
-    return {
-        name: frame.dim - (site["fn"].event_dim if site["type"] == "sample" else 0)
-        for name, site in sites.items()
-        if site["type"] in ("sample", "deterministic")
-        for frame in site["cond_indep_stack"]
-        if frame.name == plate
-    }
-
-
-def _log_prob(site: Site) -> Float[Array, ""]:
-    log_prob = site["fn"].log_prob(site["value"])
-    if not site["is_observed"] and not isinstance(site["fn"], TreePrior):
-        # Moves may step outside a support, where not every distribution says so.
-        log_prob = jnp.where(site["fn"].support(site["value"]), log_prob, -jnp.inf)
-    return jnp.sum(log_prob if site["scale"] is None else site["scale"] * log_prob)
-
-
-def _density(sites: dict[str, Site]) -> Density:
-    terms = {False: jnp.zeros(()), True: jnp.zeros(())}
-    for site in sites.values():
-        if site["type"] == "sample":
-            terms[site["is_observed"]] += _log_prob(site)
-    return Density(terms[False], terms[True])
+    def _total(self, sites: dict[str, Site], mixture: Array | None) -> Density:
+        """The sum over the sites, with this value for the one named `self.mixture`."""
+        terms = {False: jnp.zeros(()), True: jnp.zeros(())}
+        for name, site in sites.items():
+            if site["type"] == "sample":
+                terms[site["is_observed"]] += mixture if name == self.mixture else log_prob(site)
+        return Density(terms[False], terms[True])

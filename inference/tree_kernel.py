@@ -9,12 +9,9 @@ from jaxtyping import Float, Int
 
 from ppl_lang.inference import tree_moves
 from ppl_lang.inference.guide import Guide
-from ppl_lang.inference.metropolis import accept_or_reject, acceptance, kind_of, pick, stay
+from ppl_lang.inference.metropolis import Reports, accept_or_reject, acceptance, kind_of, pick, stay
 from ppl_lang.inference.slots import SLOTS, placement_slots
 from ppl_lang.inference.target import Point, Target
-
-# How many of a call's proposals are reported, for tuning.
-_REPORTED = 512
 
 
 class TreeTuning(NamedTuple):
@@ -23,8 +20,7 @@ class TreeTuning(NamedTuple):
 
 
 class TreeInfo(NamedTuple):
-    slots: Int[Array, " reported"]  # in `weights`, or -1 for none
-    chances: Float[Array, " reported"]  # of acceptance, had the clade been chosen uniformly
+    reports: Reports  # chances of acceptance, had the clade been chosen uniformly
     total_weights: Float[Array, " 2"]
 
 
@@ -44,8 +40,8 @@ def tree_kernel(
         can_move = regrafts | (topology.parents != topology.root)
         return can_move * tuning.weights[regrafts * SLOTS + state.slots]
 
-    def step(index: Array, carry: tuple[_State, Array, Array]) -> tuple[_State, Array, Array]:
-        old, slots, chances = carry
+    def step(index: Array, carry: tuple[_State, Reports]) -> tuple[_State, Reports]:
+        old, reports = carry
         noise = jax.random.uniform(jax.random.fold_in(key, index), (5,))
         kind = kind_of(index, tuning.counts)
         regrafts, picks_clade = kind == 2, (kind == 1) | (kind == 2)
@@ -67,16 +63,14 @@ def tree_kernel(
         )
         log_ratio = new.log_density - old.log_density + proposal.log_ratio
         slot = jnp.where(picks_clade, regrafts * SLOTS + old.slots[node], -1)
-        report = index % _REPORTED
-        slots, chances = slots.at[report].set(slot), chances.at[report].set(acceptance(log_ratio))
+        reports = reports.add(index, slot, acceptance(log_ratio))
         log_ratio += log_choice(weights_of(new, regrafts), new_node) - log_choice(weights, node)
-        return accept_or_reject(noise[4], log_ratio, new, old), slots, chances
+        return accept_or_reject(noise[4], log_ratio, new, old), reports
 
     state = _State(point, jnp.array(-jnp.inf), placement_slots(point.tree.topology))
-    start = state, jnp.full(_REPORTED, -1), jnp.zeros(_REPORTED)
-    state, slots, chances = lax.fori_loop(0, 1 + tuning.counts.sum(), step, start)
+    state, reports = lax.fori_loop(0, 1 + tuning.counts.sum(), step, (state, Reports.empty()))
     totals = jnp.stack([weights_of(state, regrafts).sum() for regrafts in (False, True)])
-    return state.point, TreeInfo(slots, chances, totals)
+    return state.point, TreeInfo(reports, totals)
 
 
 def log_choice(weights: Float[Array, " edges"], node: Array) -> Float[Array, ""]:

@@ -10,6 +10,7 @@ from ppl_lang.inference.target import Point, Target
 from ppl_lang.trees import Tree
 from ppl_lang.trees.sweeps import fold_down
 from ppl_lang.trees.topology import renumbered
+from ppl_lang.trees.tree import EFFECTIVE_LENGTHS
 
 type Node = Int[Array, ""]
 type Noise = Float[Array, " 3"]
@@ -30,8 +31,28 @@ def interchange(target: Target, point: Point, node: Node, noise: Noise) -> tuple
         top - jnp.maximum(ages[node], ages[x]) for x in (topology.siblings[node], uncle)
     )
     stretch = jnp.where(noise[0] < 0.5, new_room / room, 1.0)
+    log_ratio = jnp.log(stretch)
+    if EFFECTIVE_LENGTHS in target.continuous:
+        point, log_jacobian = _keep_unrooted_lengths(point, node)
+        log_ratio += log_jacobian
     moved, node = _reattach(target, point, node, uncle, top - stretch * (top - ages[parent]))
-    return Proposal(moved, jnp.log(stretch)), node
+    return Proposal(moved, log_ratio), node
+
+
+def _keep_unrooted_lengths(point: Point, node: Node) -> tuple[Point, Array]:
+    """Next to the root, an interchange only moves the root onto the edge of `node`'s sibling.
+
+    The two halves of the edge that it leaves are joined, and the other is cut in the same ratio.
+    """
+    topology, lengths = point.tree.topology, point.values[EFFECTIVE_LENGTHS]
+    parent = topology.parents[node]
+    edges = jnp.stack([parent, topology.siblings[parent], topology.siblings[node]])
+    half, other_half, cut = lengths[edges]
+    whole = half + other_half
+    moved = lengths.at[edges].set(jnp.stack([cut * half / whole, whole, cut * other_half / whole]))
+    at_root = topology.parents[parent] == topology.root
+    values = point.values | {EFFECTIVE_LENGTHS: jnp.where(at_root, moved, lengths)}
+    return point._replace(values=values), jnp.where(at_root, jnp.log(cut / whole), 0.0)
 
 
 def regraft(
@@ -105,9 +126,9 @@ def rescale(target: Target, point: Point, noise: Noise) -> Proposal:
 
     factor, values = tree.lengths.sum() / moved.lengths.sum(), dict(point.values)
     for name in target.continuous:
-        if name.endswith("_rate"):
-            values[name] *= factor
-            log_ratio += values[name].size * jnp.log(factor)
+        if power := name.endswith("_rate") - (name == EFFECTIVE_LENGTHS):
+            values[name] *= factor**power
+            log_ratio += power * values[name].size * jnp.log(factor)
     return Proposal(Point(moved, values), log_ratio)
 
 

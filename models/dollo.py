@@ -38,7 +38,7 @@ def dollo(
             counts = numpyro.sample("catastrophes", Catastrophes(rate * tree.lengths))
         losses = counts * jnp.maximum(jnp.log1p(-strength), -700.0)
         log_survival += losses
-        numpyro.deterministic("catastrophe_share", losses.sum() / log_survival.sum())
+        numpyro.deterministic("catastrophe_share", jnp.abs(losses.sum() / log_survival.sum()))
 
     shown = None
     if missing == "model":

@@ -8,14 +8,34 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ppl_lang.api.check import check
+    from ppl_lang.api.convert import convert
     from ppl_lang.api.fit import Run, fit
     from ppl_lang.api.loglik import loglik
+    from ppl_lang.api.reconstruct import reconstruct, screen
     from ppl_lang.api.summary import summary
-    from ppl_lang.data import InputError, read
+    from ppl_lang.data import Coding, InputError, read
 
-__all__ = ["InputError", "Run", "check", "fit", "loglik", "read", "summary"]
+__all__ = [
+    "Coding",
+    "InputError",
+    "Run",
+    "check",
+    "convert",
+    "fit",
+    "loglik",
+    "read",
+    "reconstruct",
+    "screen",
+    "summary",
+]
 
-_HOMES = {"InputError": "data", "read": "data", "Run": "api.fit"}
+_HOMES = {
+    "Coding": "data",
+    "InputError": "data",
+    "read": "data",
+    "Run": "api.fit",
+    "screen": "api.reconstruct",
+}
 
 
 def __getattr__(name: str) -> Any:

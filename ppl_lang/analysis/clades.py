@@ -6,18 +6,28 @@ import numpy as np
 import xarray as xr
 from jaxtyping import Float, Int
 
+from ppl_lang.analysis.posterior import is_dated
+from ppl_lang.analysis.unrooted import rooted_at_first
+
+# Clades and contacts that are less likely than this are not listed.
+LEAST_LISTED = 0.01
+
 
 class Clades:
     """Numbers the distinct clades, by a sum of 64 random bits for each language.
 
     `of[tree, node]` is the node's clade. Trees run through the first chain, then the second, ….
+    With no clock, and unless `rooted`, the clades are splits, and have `lengths` in place of ages.
     """
 
-    def __init__(self, posterior: xr.Dataset) -> None:
+    def __init__(self, posterior: xr.Dataset, rooted: bool = False) -> None:
         self.languages = [str(name) for name in posterior["language"].values]
         self.chains, self.draws, edges = posterior["parents"].shape
         self.parents = posterior["parents"].values.reshape(-1, edges)
         self.ages = posterior["ages"].values.reshape(-1, edges + 1)
+        self.rooted = rooted or is_dated(posterior)
+        if not self.rooted:
+            self.parents, self.lengths = rooted_at_first(posterior)
         hashes = np.zeros(self.ages.shape, np.uint64)
         count = len(self.languages)
         hashes[:, :count] = np.random.default_rng(0).integers(1 << 64, size=count, dtype=np.uint64)
@@ -50,6 +60,8 @@ class Clades:
     def likelier_than(self, probability: float) -> Iterator[int]:
         """From the likeliest down, without single languages and the whole family."""
         trivial = {*self.of[0, : len(self.languages)], self.of[0, -1]}
+        if not self.rooted:
+            trivial.update(self.of[0, :-1][self.parents[0] == self.parents.shape[1]])
         order = np.argsort(-self.probabilities, kind="stable")
         return (int(c) for c in order[self.probabilities[order] > probability] if c not in trivial)
 

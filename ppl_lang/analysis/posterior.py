@@ -6,68 +6,68 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-YEARS, RELATIVE = "years", "root age"
+from ppl_lang.distributions.plates import CHARACTER_PLATE, CONTACT_PLATE
+from ppl_lang.trees.tree import EDGE_PLATE, EFFECTIVE_LENGTHS, LANGUAGE_PLATE
+
+YEARS, RELATIVE, UNDATED = "years", "root age", "none"
 _STATISTICS = ("diverging", "n_steps")
-_FIRST = ("root_age", "tree_length")
-DENSITIES = ("log_posterior", "log_likelihood")
+_DATES = ("root_age", "tree_length")
+_IN_YEARS = (*_DATES, "ages", "contact_ages", EFFECTIVE_LENGTHS)
+# An edge or a contact is a different one from draw to draw, and characters are too many.
+_NOT_SCALARS = {"node", EDGE_PLATE, CONTACT_PLATE, CHARACTER_PLATE}
 
 
 def to_datatree(
     draws: Mapping[str, np.ndarray],
-    languages: Sequence[str],
     axes: Mapping[str, Mapping[str, int]],
+    labels: Mapping[str, Sequence[str]],
     fixed: Sequence[str],
     age_unit: str,
 ) -> xr.DataTree:
-    """`axes` gives, for each named dimension, the sites that span it and on which axis."""
+    """`axes` gives, for each plate, the sites that span it and on which axis."""
+    spans = [*axes.items(), (EDGE_PLATE, {"parents": -1}), ("node", {"ages": -1})]
     variables: dict[str, Any] = {}
     root_age = draws["root_age"]
     for name, values in draws.items():
         dims = ["chain", "draw", *(f"{name}_dim_{k}" for k in range(values.ndim - 2))]
-        for dim, sites in {"edge": {"parents": -1}, "node": {"ages": -1}}.items():
-            if (axis := {**sites, **axes.get(dim, {})}.get(name)) is not None:
-                dims[axis] = dim
-        if name in axes["language"]:
-            dims[axes["language"][name]] = "language"
-        if age_unit == RELATIVE:
+        for dim, sites in spans:
+            if name in sites and values.ndim > 2:
+                dims[sites[name]] = dim
+        if age_unit != YEARS:
             unit = root_age.reshape(root_age.shape + (1,) * (values.ndim - 2))
-            if name in ("ages", *_FIRST):
+            if name in _IN_YEARS:
                 values = values / unit
             elif name.endswith("_rate"):
                 values = values * unit
-        variables[name] = dims, values
-    chains, count = root_age.shape
-    coords = {"chain": np.arange(chains), "draw": np.arange(count)}
+        if age_unit != UNDATED or name not in _DATES:
+            variables[name] = dims, values, {"fixed": 1} if name in fixed else {}
+    coords = {"chain": np.arange(root_age.shape[0]), "draw": np.arange(root_age.shape[1])}
     statistics = xr.Dataset({name: variables.pop(name) for name in _STATISTICS}, coords)
-    posterior = xr.Dataset(
-        variables, coords | {"language": list(languages)}, {"age_unit": age_unit}
-    )
-    for name in fixed:
-        posterior[name].attrs["fixed"] = 1
+    named = {dim: list(names) for dim, names in labels.items()}
+    posterior = xr.Dataset(variables, coords | named, {"age_unit": age_unit})
     return xr.DataTree.from_dict({"posterior": posterior, "sample_stats": statistics})
 
 
-def scalar_traces(posterior: xr.Dataset) -> dict[str, xr.DataArray]:
-    """Every number that means the same in all trees, with the headline ones first.
+def is_dated(posterior: xr.Dataset) -> bool:
+    return posterior.attrs.get("age_unit") != UNDATED
 
-    An edge is a different edge from one tree to the next, so of per-edge sites only the total of
-    the catastrophes is here. An ancient language's age is here if it is uncertain.
+
+def scalar_traces(posterior: xr.Dataset) -> dict[str, xr.DataArray]:
+    """Every number that means the same in all draws, with the headline ones first.
+
+    That includes the total of the catastrophes, and an ancient language's age if it is uncertain.
     """
-    traces = {name: posterior[name] for name in (*DENSITIES, *_FIRST)}
+    first = ("log_posterior", "log_likelihood", *_DATES)
+    traces = {name: posterior[name] for name in first if name in posterior}
     if "catastrophes" in posterior:
-        traces["catastrophes"] = posterior["catastrophes"].sum("edge", keep_attrs=True)
-    sites = {
-        str(n): x for n, x in posterior.data_vars.items() if not {"edge", "node"} & set(x.dims)
-    }
-    traces |= {name: values for name, values in sites.items() if values.ndim == 2}
-    languages = posterior["language"].values
-    for leaf in np.flatnonzero(
-        np.ptp(posterior["ages"].values[..., : len(languages)], axis=(0, 1))
-    ):
-        traces[f"age[{languages[leaf]}]"] = posterior["ages"][..., leaf]
-    for name, values in sites.items():
-        for index in np.ndindex(values.shape[2:]) if values.ndim > 2 else ():
-            where = zip(values.dims[2:], index, strict=True)
-            label = ",".join(str(languages[k] if dim == "language" else k) for dim, k in where)
-            traces[f"{name}[{label}]"] = values[(..., *index)]
+        traces["catastrophes"] = posterior["catastrophes"].sum(EDGE_PLATE, keep_attrs=True)
+    sites = [x for x in posterior.data_vars.values() if not _NOT_SCALARS & set(x.dims)]
+    for values in sorted(sites, key=lambda x: (LANGUAGE_PLATE in x.dims, x.ndim)):
+        labels = [values[dim].values for dim in values.dims[2:]]
+        for index in np.ndindex(values.shape[2:]):
+            label = ",".join(str(names[k]) for names, k in zip(labels, index, strict=True))
+            traces[f"{values.name}[{label}]" if index else str(values.name)] = values[(..., *index)]
+    for leaf, language in enumerate(posterior[LANGUAGE_PLATE].values):
+        if np.ptp((ages := posterior["ages"][..., leaf]).values):
+            traces[f"age[{language}]"] = ages
     return traces

@@ -6,11 +6,10 @@ import numpy as np
 import xarray as xr
 from arviz_stats.base import array_stats
 
-from ppl_lang.analysis.clades import Clades
-from ppl_lang.analysis.convergence import Mixing, clade_faults, mixing, scalar_faults
+from ppl_lang.analysis.clades import LEAST_LISTED, Clades
+from ppl_lang.analysis.convergence import Mixing, mixing, scalar_faults, tree_faults
 from ppl_lang.analysis.posterior import scalar_traces
 
-LEAST_LISTED = 0.01
 # The root leans on its bound if this share of the draws lies in this top share of its range.
 _LEANING_DRAWS, _LEANING_RANGE = 0.01, 0.05
 
@@ -25,7 +24,7 @@ def summarise(posterior: xr.Dataset, clades: Clades) -> dict[str, Any]:
     """`converged`, the `problems` that decide it, `parameters` and `clades`."""
     traces = scalar_traces(posterior)
     mixings = {name: mixing(trace) for name, trace in traces.items()}
-    faults = scalar_faults(mixings) + clade_faults(clades)
+    faults = scalar_faults(mixings) + tree_faults(posterior, clades)
     if clades.chains == 1:
         faults.append("One chain cannot show convergence, since it may be held in a single mode.")
     return {
@@ -71,10 +70,11 @@ def _parameter(values: np.ndarray, mixed: Mixing | None) -> dict[str, Any]:
 
 
 def _clade(clades: Clades, clade: int) -> dict[str, Any]:
-    ages = clades.ages[clades.places(clade)]
-    return {
+    split = {
         "taxa": sorted(clades.members(clade)),
         "probability": float(clades.probabilities[clade]),
-        "age": float(ages.mean()),
-        "age_hpd95": hpd95(ages),
     }
+    if not clades.rooted:
+        return split
+    ages = clades.ages[clades.places(clade)]
+    return split | {"age": float(ages.mean()), "age_hpd95": hpd95(ages)}

@@ -8,6 +8,7 @@ from jaxtyping import Int
 
 from ppl_lang.analysis.clades import Clades
 from ppl_lang.analysis.summaries import hpd95
+from ppl_lang.analysis.unrooted import heights
 from ppl_lang.trees.newick import to_newick
 
 
@@ -52,28 +53,28 @@ def summary_newick(posterior: xr.Dataset, clades: Clades) -> str:
     """The likeliest tree, annotated.
 
     A node's age is the mean, over all trees, of the age of its languages' common ancestor, so no
-    edge is negative. Catastrophes are counted in the trees that have the clade.
+    edge is negative. Catastrophes, and lengths with no clock, are from the trees with the clade.
     """
     splits, count = likeliest_splits(clades), len(clades.languages)
     nodes = [*clades.of[0, :count].tolist(), *reversed(splits)]
     number = {clade: node for node, clade in enumerate(nodes)}
-    trees = np.arange(len(clades.of))
     parents = np.zeros(len(nodes) - 1, int)
+    for clade, halves in splits.items():
+        parents[[number[half] for half in halves]] = number[clade]
+    annotations = [{"posterior": f"{clades.probabilities[clade]:.4g}"} for clade in nodes]
+    if not clades.rooted:
+        lengths = np.array([[clades.lengths[clades.places(clade)].mean() for clade in nodes[:-1]]])
+        return to_newick(parents, heights(parents[None], lengths)[0], clades.languages, annotations)
+
+    trees = np.arange(len(clades.of))
     ancestors = [np.full(len(trees), leaf) for leaf in range(count)]
     for clade in nodes[count:]:
-        first, second = (number[half] for half in splits[clade])
-        parents[[first, second]] = number[clade]
-        ancestors.append(_common_ancestors(clades.parents, ancestors[first], ancestors[second]))
-
+        first, second = (ancestors[number[half]] for half in splits[clade])
+        ancestors.append(_common_ancestors(clades.parents, first, second))
     ages = [clades.ages[trees, ancestor] for ancestor in ancestors]
-    annotations = [
-        {
-            "posterior": f"{clades.probabilities[clade]:.4g}",
-            "height": f"{age.mean():.6g}",
-            "height_95%_HPD": "{{{:.6g},{:.6g}}}".format(*hpd95(age)),
-        }
-        for clade, age in zip(nodes, ages, strict=True)
-    ]
+    for age, annotation in zip(ages, annotations, strict=True):
+        annotation["height"] = f"{age.mean():.6g}"
+        annotation["height_95%_HPD"] = "{{{:.6g},{:.6g}}}".format(*hpd95(age))
     if "catastrophes" in posterior:
         catastrophes = posterior["catastrophes"].values.reshape(len(trees), -1)
         for clade, annotation in zip(nodes[:-1], annotations, strict=False):

@@ -7,14 +7,15 @@ from typing import Any
 import jax
 import numpy as np
 
+from ppl_lang.api.events import catastrophe_counts, contact_values
 from ppl_lang.api.loading import Source, load
-from ppl_lang.api.options import DataOptions
-from ppl_lang.api.study import fixed_values, registered_traits
-from ppl_lang.data import MISSING, InputError
+from ppl_lang.api.model_choice import choose
+from ppl_lang.api.options import DataOptions, ModelOptions
+from ppl_lang.api.study import fixed_values
+from ppl_lang.data import MISSING, InputError, Traits
 from ppl_lang.data.errors import located
 from ppl_lang.data.newick import read_tree
 from ppl_lang.inference import Point, Target
-from ppl_lang.models import dollo
 from ppl_lang.trees import Constraints
 from ppl_lang.trees.newick import from_newick
 
@@ -23,31 +24,40 @@ def loglik(data: Source, tree: str | Path, **options: Any) -> dict[str, Any]:
     """The log-likelihood on the Newick or NEXUS file `tree`, whose edge lengths are years.
 
     Give the parameters by `set` or `parameters`, and catastrophes as in `A[&catastrophes=2]:830`.
-    An impossible character, and a total that includes one, are `None`.
+    The homoplasy model has a strict clock here. It has no common mechanism only if `change_shape`
+    is given, and outliers only if `outlier_weight` is. An impossible character, and a total that
+    includes one, are `None`.
     """
-    settings = DataOptions.resolve(**options)
+    settings = ModelOptions.model_construct(**dict(DataOptions.resolve(**options)))
     dataset = load(data, settings)
-    traits, warnings = registered_traits(dataset, settings)
-    if len(traits.languages) < 2 or not traits.shape[1]:
-        raise InputError(
-            f"No trait is present in {settings.min_present} or more of two or more languages."
+    if len(dataset.languages) < 2:
+        raise InputError("A tree needs two languages or more.")
+    fixed = fixed_values(dataset, settings)
+    contacts, extras = fixed.pop("contacts", []) if settings.model == "homoplasy" else [], {}
+    if settings.model == "homoplasy":
+        mechanism = "no-common" if "change_shape" in fixed else "rates-across-sites"
+        plain = {"clock": "strict", "changes_seen": False, "polymorphic": "missing"}
+        room = max(len(contacts), 1) if isinstance(contacts, list) else 1
+        settings = settings.model_copy(
+            update=plain | {"mechanism": mechanism, "max_contacts": room}
         )
-    newick = read_tree(tree)
-    with located(tree):
-        dated, annotations = from_newick(newick, traits.languages)
-        counts = np.array([_count(each.get("catastrophes", "0")) for each in annotations], float)
-        if counts.any() and not settings.catastrophes:
-            raise InputError("the tree has catastrophes, but the model is without them")
+        extras = {"rates_vary": False, "outliers": "outlier_weight" in fixed}
+    model, characters, warnings = choose(dataset, settings)
+    target = Target(partial(model, characters, Constraints(dataset.languages), **extras), fixed)
 
-    model = settings.model
-    if not callable(model):
-        model = partial(dollo, catastrophes=settings.catastrophes, missing=settings.missing)
-    target = Target(
-        partial(model, traits, Constraints(traits.languages)), fixed_values(dataset, settings)
-    )
-    given: dict[str, Any] = {target.catastrophes: counts} if target.catastrophes else {}
-    if "observed_fraction" in target.continuous:
-        given["observed_fraction"] = np.mean(traits.cells != MISSING, axis=1)
+    newick = read_tree(tree)
+    given: dict[str, Any] = {}
+    with located(tree):
+        dated, annotations = from_newick(newick, dataset.languages)
+        counts = catastrophe_counts(annotations)
+        if target.catastrophes:
+            given[target.catastrophes] = counts
+        elif counts.any():
+            raise InputError("the tree has catastrophes, but the model is without them")
+    if target.contacts:
+        given |= contact_values(contacts, newick, dated, target)
+    if isinstance(characters, Traits) and "observed_fraction" in target.continuous:
+        given["observed_fraction"] = np.mean(characters.cells != MISSING, axis=1)
         if given["observed_fraction"].min() < 1:
             warnings.append(
                 "observed_fraction was not given, so it is each language's share of known cells."
@@ -65,15 +75,9 @@ def loglik(data: Source, tree: str | Path, **options: Any) -> dict[str, Any]:
     return {
         "log_likelihood": _finite(values.sum()),
         "per_character": [_finite(value) for value in values],
-        "characters": list(traits.labels),
+        "characters": list(characters.labels),
         "warnings": warnings,
     }
-
-
-def _count(text: str) -> int:
-    if not text.removesuffix(".0").isdecimal():
-        raise InputError(f"catastrophes={text} is not a whole number of 0 or more")
-    return int(text.removesuffix(".0"))
 
 
 def _finite(value: float) -> float | None:

@@ -1,20 +1,17 @@
 """From files and options to a posterior that is ready to sample."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ppl_lang.api.loading import Source, load
-from ppl_lang.api.options import DataOptions, ModelOptions, Value
-from ppl_lang.data import MISSING, Calibration, Dataset, InputError, Traits, match_languages
-from ppl_lang.data.errors import located
-from ppl_lang.data.names import listed
+from ppl_lang.api.model_choice import choose
+from ppl_lang.api.options import ModelOptions
+from ppl_lang.data import Calibration, Characters, Dataset, InputError, Traits
+from ppl_lang.data.names import spelling
 from ppl_lang.inference import Target
-from ppl_lang.models import dollo
-from ppl_lang.models.family_tree import TreeOptions
 from ppl_lang.trees import Constraints
 from ppl_lang.trees.construction import checked_constraints
 
@@ -24,45 +21,22 @@ NOMINAL_ROOT_AGE = 5_000.0
 
 class Study(NamedTuple):
     dataset: Dataset
-    traits: Traits  # as the model sees them
+    data: Traits | Characters  # as the model sees them
     target: Target
     relative: bool  # ages are known only as fractions of the root's
+    undated: bool  # and not even as that
     warnings: list[str]
 
 
-def registered_traits(dataset: Dataset, options: DataOptions) -> tuple[Traits, list[str]]:
-    """The traits that the likelihood takes, and sentences on what became of the others."""
-    written = dataset.traits()
-    traits = written.registered(options.min_present)
-    warnings = list(dataset.notes)
-    if dropped := written.shape[1] - traits.shape[1]:
-        warnings.append(
-            f"Dropped {dropped} of {written.shape[1]} traits, as present in fewer than "
-            f"{options.min_present} language(s) (min_present). The likelihood allows for that."
-        )
-    if options.missing == "absent" and (missing := np.sum(traits.cells == MISSING)):
-        traits = traits.missing_as_absent()
-        warnings.append(f"Read {missing} missing cells as 0.")
-    return traits, warnings
-
-
-def fixed_values(dataset: Dataset, options: DataOptions) -> dict[str, Any]:
-    """The fixed parameters, with values by language put in the order of the data."""
-
-    def ordered(value: Value) -> Value:
-        if not isinstance(value, dict):
-            return value
-        names = match_languages(value, dataset.languages + dataset.excluded)
-        by_name = dict(zip(names, value.values(), strict=False))
-        if absent := [name for name in dataset.languages if name not in by_name]:
-            raise InputError(f"there is no value for {listed(absent)}")
-        return [by_name[name] for name in dataset.languages]
-
-    values = {}
-    for name, value in options.set.items():
-        with located(name):
-            values[name] = ordered(value)
-    return values
+def fixed_values(dataset: Dataset, options: ModelOptions) -> dict[str, Any]:
+    """The fixed parameters, less any values for languages that are excluded."""
+    gone = set(map(spelling, dataset.excluded))
+    return {
+        name: {k: v for k, v in value.items() if spelling(k) not in gone}
+        if isinstance(value, dict)
+        else value
+        for name, value in options.set.items()
+    }
 
 
 def prepare(source: Source, options: ModelOptions) -> Study:
@@ -70,62 +44,45 @@ def prepare(source: Source, options: ModelOptions) -> Study:
     languages = dataset.languages
     if len(languages) < 3:
         raise InputError(f"A tree needs three languages or more, and there are {len(languages)}.")
-    traits, warnings = registered_traits(dataset, options)
-    if options.prior_only:
-        traits = replace(traits, cells=traits.cells[:, :0], labels=(), meanings=None)
-    elif not traits.shape[1]:
-        raise InputError(f"No trait is present in {options.min_present} or more languages.")
-
-    fixed = fixed_values(dataset, options)
-    calibrations = list(dataset.calibrations)
+    fixed, calibrations = fixed_values(dataset, options), list(dataset.calibrations)
     if (age := fixed.pop("root_age", None)) is not None:
         if not isinstance(age, float) or age <= 0:
             raise InputError(f"root_age must be a positive number of years, not {age}.")
         calibrations.append(Calibration("root_age", languages, age, age))
 
-    def target_under(calibrations: Sequence[Calibration], options: ModelOptions) -> Target:
+    def study_under(calibrations: Sequence[Calibration], options: ModelOptions) -> Study:
+        model, data, warnings = choose(dataset, options)
         constraints = checked_constraints(languages, calibrations, np.inf)
-        target = Target(partial(_model(options), traits, constraints), fixed)
+        target = Target(partial(model, data, constraints), fixed)
         checked_constraints(languages, calibrations, target.tree_space.max_root_age)
-        return target
+        return Study(dataset, data, target, False, False, warnings)
 
-    target = target_under(calibrations, options)
-    table = target.tree_space.calibrations
-    clock_is_free = "death_rate" not in fixed and not options.prior_only
-    calibrated = table.bounds_from_below or table.bounds_from_above
-    relative = clock_is_free and not calibrated and "death_rate" in target.continuous
-    if relative:
+    def without_years(undated: bool, reason: str) -> Study:
+        clades = [Calibration(each.name, each.taxa) for each in calibrations]
         nominal = Calibration("root", languages, NOMINAL_ROOT_AGE, NOMINAL_ROOT_AGE)
-        unbounded = options.model_copy(update={"max_root_age": None})
-        target = target_under([*calibrations, nominal], unbounded)
-        warnings.append(
-            "No calibration gives an age and the death rate is not fixed, so years cannot be "
-            "known. Ages are relative: fractions of the root's age. Rates are per root age."
+        study = study_under([*clades, nominal], options.model_copy(update={"max_root_age": None}))
+        return study._replace(relative=True, undated=undated, warnings=[*study.warnings, reason])
+
+    if options.model == "homoplasy" and options.clock == "none":
+        reason = "With no clock, the run gives an unrooted tree and no dates."
+        if calibrations:
+            reason += " The calibrations' clades hold, but their ages need --clock."
+        return without_years(undated=True, reason=reason)
+
+    study = study_under(calibrations, options)
+    space = study.target.tree_space
+    table = space.calibrations
+    clock = "death_rate" if isinstance(study.data, Traits) else "change_rate"
+    clock_is_free = clock not in fixed and not options.prior_only
+    calibrated = table.bounds_from_below or table.bounds_from_above
+    if clock_is_free and not calibrated and clock in study.target.continuous:
+        reason = (
+            f"No calibration gives an age and {clock} is not fixed, so years cannot be known. "
+            "Ages are relative: fractions of the root's age. Rates are per root age."
         )
-    else:
-        warnings += _dating_warnings(table, target.tree_space.max_root_age, options, clock_is_free)
-    return Study(dataset, traits, target, relative, warnings)
-
-
-def _model(options: ModelOptions) -> Callable[..., Any]:
-    settings = {"catastrophes", "catastrophe_rate_prior"} | set(TreeOptions._fields)
-    if callable(options.model):
-        if unused := [
-            n
-            for n in sorted(settings)
-            if getattr(options, n) != ModelOptions.model_fields[n].default
-        ]:
-            raise InputError(
-                f"A model of your own sets its priors itself, so drop {listed(unused)}."
-            )
-        return options.model
-    return partial(
-        dollo,
-        tree_options=TreeOptions(options.tree_prior, options.max_root_age, options.uniform_on),
-        catastrophes=options.catastrophes,
-        catastrophe_rate_prior=options.catastrophe_rate_prior,
-        missing=options.missing,
-    )
+        return without_years(undated=False, reason=reason)
+    study.warnings.extend(_dating_warnings(table, space.max_root_age, options, clock_is_free))
+    return study
 
 
 def _dating_warnings(
@@ -136,7 +93,8 @@ def _dating_warnings(
         side = "above" if table.bounds_from_below else "below"
         warnings.append(f"No calibration bounds an age from {side}, so dates rest on the priors.")
     lowest, highest = table.min[table.family], table.max[table.family]
-    if options.tree_prior == "uniform-root-age" and lowest + 1 < highest < max_root_age:
+    is_capped = lowest + 1 < highest < max_root_age and not table.root_has_density
+    if options.tree_prior == "uniform-root-age" and is_capped:
         warnings.append(
             f"A calibration caps the root, and under this tree prior that favours ages near its "
             f"maximum of {highest:g}. For a flat prior on the root, leave that maximum out and "

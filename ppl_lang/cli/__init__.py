@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from ppl_lang.cli import data_commands, model_commands
+from ppl_lang.cli import data_commands, model_commands, reconstruct_commands
 from ppl_lang.data import InputError
 
 BAD_INPUT = 2
@@ -18,6 +18,7 @@ app = typer.Typer(
 )
 app.add_typer(data_commands.app)
 app.add_typer(model_commands.app)
+app.add_typer(reconstruct_commands.app)
 
 
 def main() -> None:

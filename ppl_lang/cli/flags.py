@@ -32,8 +32,11 @@ def with_flags(options: type[BaseModel]) -> Callable[[Callable[..., None]], Call
                 name, _AS_TYPED.get(name, field.annotation), str(field.description), field.default
             )
             for name, field in options.model_fields.items()
+            if field.description
         ]
-        flags.append(_flag("config", Path, "Take options from this TOML file. Flags win.", None))
+        flags.append(
+            _flag("config", Path, "Take options from TOML, or TraitLab's .par. Flags win.", None)
+        )
         run.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
         return run
 

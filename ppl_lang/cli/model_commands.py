@@ -6,10 +6,11 @@ from typing import Annotated, Any
 import typer
 
 import ppl_lang
+from ppl_lang.api.config import data_file, run_folder
 from ppl_lang.api.options import DataOptions, FitOptions
 from ppl_lang.cli import printing
 from ppl_lang.cli.flags import with_flags
-from ppl_lang.cli.shared import Data, Json, show
+from ppl_lang.cli.shared import Data, Json, OptionalData, show
 
 app = typer.Typer()
 NOT_CONVERGED = 3
@@ -18,13 +19,14 @@ NOT_CONVERGED = 3
 @app.command()
 @with_flags(FitOptions)
 def fit(
-    data: Data,
-    out: Annotated[Path, typer.Option(help="A new folder for the run.")],
+    data: OptionalData = None,
+    out: Annotated[Path | None, typer.Option(help="A new folder for the run.")] = None,
     as_json: Json = False,
     **options: Any,
 ) -> None:
     """Sample the posterior until it converges. Exits with 3 if it has not."""
-    run = ppl_lang.fit(data, out=out, **options)
+    config = options.get("config")
+    run = ppl_lang.fit(data_file(data, config), out=run_folder(out, config), **options)
     show(run.summary, printing.summary, as_json, warn=False)
     if not run.converged:
         raise typer.Exit(NOT_CONVERGED)

@@ -1,8 +1,10 @@
 """Results as text for a terminal."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
+
+from ppl_lang.data.names import listed
 
 type Result = dict[str, Any]
 
@@ -17,34 +19,53 @@ def loglik(result: Result) -> str:
 
 
 def summary(result: Result) -> str:
-    in_years = result["age_unit"] == "years"
-    age = "{:.0f}".format if in_years else "{:.3f}".format
-    root = result["parameters"]["root_age"]
-    low, high = root["hpd95"]
-    headline = (
-        f"Root age: {age(root['mean'])} years before present (95% HPD {age(low)}–{age(high)})"
-    )
     verdict = (
         "Converged" if result["converged"] else "NOT CONVERGED, so do not rely on these figures"
     )
+    shown = "support" if result["age_unit"] == "none" else "support and mean age"
     return "\n".join([
-        "Majority-rule tree, with each clade's support and mean age:",
-        *_majority_tree(result, age),
+        f"Majority-rule tree, with each clade's {shown}:",
+        *_majority_tree(result),
         "",
-        *_table(result["parameters"]),
+        *_table(result),
         "",
-        headline if in_years else "Years cannot be known: ages are relative, with the root at 1.",
+        *_borrowing(result),
+        _headline(result),
         "{} ({chains} chain(s) of {draws} draws, {wall_seconds:.0f} s).".format(verdict, **result),
         *(f"Problem: {problem}" for problem in result["problems"]),
     ])  # fmt: skip
 
 
-def _table(parameters: dict[str, Result]) -> Iterator[str]:
+def _headline(result: Result) -> str:
+    if result["age_unit"] == "none":
+        return f"The tree is unrooted, drawn from {result['taxa'][0]}, and has no dates."
+    if result["age_unit"] != "years":
+        return "Years cannot be known: ages are relative, with the root at 1."
+    headline = "Root age: {mean:.0f} years before present (95% HPD {hpd95[0]:.0f}–{hpd95[1]:.0f})"
+    return headline.format(**result["parameters"]["root_age"])
+
+
+def _borrowing(result: Result) -> Iterator[str]:
+    """What is more likely than not. The JSON has the rest."""
+    if "contacts" not in result:
+        return
+    contacts = [each for each in result["contacts"] if each["probability"] > 0.1]
+    yield "Contacts above 10%:" if contacts else "No contact is above 10%."
+    for each in contacts:
+        ends = " with ".join(f"({', '.join(each[end])})" for end in "ab")
+        yield f"  {each['probability']:4.0%}  {ends}, about {each['loans']:.0f} loans"
+    for kind in "homoplastic", "borrowed", "outlier":
+        names = [each["name"] for each in result["characters"] if each[kind] > 0.5]
+        yield f"Likely {kind}: {listed(names, 30) or 'none'}."
+    yield ""
+
+
+def _table(result: Result) -> Iterator[str]:
     """Per-language parameters are left to the JSON."""
-    row = "{:<22} {:>10} {:>9} {:>24} {:>6} {:>6}".format
+    row = "{:<34} {:>10} {:>9} {:>24} {:>6} {:>6}".format
     yield row("parameter", "mean", "sd", "95% HPD", "ESS", "R-hat")
-    for name, each in parameters.items():
-        if "[" in name:
+    for name, each in result["parameters"].items():
+        if name.partition("[")[2][:-1] in result["taxa"]:
             continue
         if each["ess"] is None:
             yield row(name, f"{each['mean']:.5g}", "fixed", "", "", "").rstrip()
@@ -54,23 +75,25 @@ def _table(parameters: dict[str, Result]) -> Iterator[str]:
             yield row(
                 name,
                 f"{each['mean']:.5g}",
-                f"{each['sd']:.3g}",
+                f"{each['sd']:.4g}",
                 interval,
                 f"{each['ess']:.0f}",
                 r_hat,
             )
 
 
-def _majority_tree(result: Result, age: Callable[[float], str]) -> Iterator[str]:
+def _majority_tree(result: Result) -> Iterator[str]:
     """Clades in more than half the trees nest, so each hangs from the next larger one."""
     majority = [clade for clade in result["clades"] if clade["probability"] > 0.5]
-    labels = [f"root, {age(result['parameters']['root_age']['mean'])}"]
+    age = {"years": ", {:.0f}", "none": ""}.get(result["age_unit"], ", {:.3f}").format
+    root = result["parameters"].get("root_age")
+    labels = ["root" + age(root["mean"]) if root else "┐"]
     smallest = dict.fromkeys(result["taxa"], 0)
     below = defaultdict(list)
     for clade in sorted(majority, key=lambda clade: -len(clade["taxa"])):
         below[smallest[clade["taxa"][0]]].append(len(labels))
         smallest |= dict.fromkeys(clade["taxa"], len(labels))
-        labels.append(f"{clade['probability']:.0%}, {age(clade['age'])}")
+        labels.append(f"{clade['probability']:.0%}{age(clade.get('age'))}")
     for name, parent in smallest.items():
         below[parent].append(len(labels))
         labels.append(name)

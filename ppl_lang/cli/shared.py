@@ -7,7 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
-Data = Annotated[Path, typer.Argument(help="The file of character data.")]
+_DATA = typer.Argument(help="NEXUS, a CLDF folder, a wordlist or a table.")
+Data = Annotated[Path, _DATA]
+OptionalData = Annotated[Path | None, _DATA]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
 
 

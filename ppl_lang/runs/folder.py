@@ -17,7 +17,7 @@ FORMAT_VERSION = 1
 @contextmanager
 def claimed(folder: Path, record: dict[str, Any]) -> Iterator[None]:
     """Write `run.toml` into a new or empty folder, and take it back if nothing else follows."""
-    is_new = not folder.exists()
+    created = [path for path in (folder, *folder.parents) if not path.exists()]
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if any(folder.iterdir()):
@@ -35,9 +35,9 @@ def claimed(folder: Path, record: dict[str, Any]) -> Iterator[None]:
     finally:
         if len(list(folder.iterdir())) == 1:
             (folder / "run.toml").unlink()
-            if is_new:
-                with suppress(OSError):
-                    folder.rmdir()
+            with suppress(OSError):
+                for path in created:
+                    path.rmdir()
 
 
 def write_summary(folder: Path, summary: dict[str, Any]) -> None:

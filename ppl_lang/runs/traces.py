@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from ppl_lang.analysis.posterior import scalar_traces
+from ppl_lang.analysis.posterior import is_dated, scalar_traces
+from ppl_lang.analysis.unrooted import heights
 from ppl_lang.data.names import quote
 from ppl_lang.trees.newick import to_newick
+from ppl_lang.trees.tree import EFFECTIVE_LENGTHS
 
 
 def write_chains(folder: Path, posterior: xr.Dataset, thinning: int) -> None:
@@ -17,7 +19,7 @@ def write_chains(folder: Path, posterior: xr.Dataset, thinning: int) -> None:
     translations = ",\n".join(
         f"\t\t{n} {quote(name)}" for n, name in zip(numbers, languages, strict=True)
     )
-    traces = scalar_traces(posterior)
+    traces, rooting = scalar_traces(posterior), _rooting(posterior)
     states = np.arange(posterior.sizes["draw"]) * thinning
     for chain in range(posterior.sizes["chain"]):
         np.savetxt(
@@ -31,18 +33,31 @@ def write_chains(folder: Path, posterior: xr.Dataset, thinning: int) -> None:
         )
         draws = posterior.isel(chain=chain)
         parents = draws["parents"].values
+        dated = is_dated(posterior)
+        times = draws["ages"].values if dated else heights(parents, draws[EFFECTIVE_LENGTHS].values)
         catastrophes = draws["catastrophes"].values if "catastrophes" in draws else 0 * parents
         lines = (
-            f"tree STATE_{state} = [&R] {to_newick(links, ages, numbers, _marks(counts))}"
-            for state, links, ages, counts in zip(
-                states, parents, draws["ages"].values, catastrophes, strict=True
-            )
+            f"tree STATE_{state} = {rooting} {to_newick(links, ages, numbers, _marks(counts))}"
+            for state, links, ages, counts in zip(states, parents, times, catastrophes, strict=True)
         )
         head = f"\tTranslate\n{translations}\n\t\t;\n"
-        write_trees(folder / f"chain-{chain + 1}.trees", languages, lines, head)
+        _write_trees(folder / f"chain-{chain + 1}.trees", languages, lines, head)
 
 
-def write_trees(path: Path, languages: Sequence[str], lines: Iterable[str], head: str = "") -> None:
+def write_summary_tree(folder: Path, posterior: xr.Dataset, newick: str) -> None:
+    languages = [str(name) for name in posterior["language"].values]
+    _write_trees(
+        folder / "summary.tree", languages, [f"tree summary = {_rooting(posterior)} {newick}"]
+    )
+
+
+def _rooting(posterior: xr.Dataset) -> str:
+    return "[&R]" if is_dated(posterior) else "[&U]"
+
+
+def _write_trees(
+    path: Path, languages: Sequence[str], lines: Iterable[str], head: str = ""
+) -> None:
     labels = "".join(f"\t\t{quote(name)}\n" for name in languages)
     with path.open("w", encoding="utf-8") as file:
         file.write(f"#NEXUS\n\nBegin taxa;\n\tDimensions ntax={len(languages)};\n")

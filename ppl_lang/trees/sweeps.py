@@ -4,7 +4,7 @@ Both rely on the numbering of `Topology`, in which every child comes before its 
 
 Autodiff through a loop that updates an array copies the array at every step. `upward` and
 `downward` instead differentiate one step at a time, in a second sweep that runs the other way.
-Their steps must take all that is traced through `inputs`, as floats. `fold_up` and `fold_down`
+Their steps must take all that is traced through `inputs`. `fold_up` and `fold_down`
 are the same recursions for integers and bitsets, and their steps may close over anything.
 """
 
@@ -14,7 +14,9 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
+from jax.dtypes import float0
 from jaxtyping import Int, PyTree
 
 type Join = Callable[[Any, Any, Any], Any]
@@ -32,19 +34,29 @@ def _with_row(arrays: PyTree, index: Array, rows: PyTree) -> PyTree:
     return jax.tree.map(lambda array, new: write(array, new, index), arrays, rows)
 
 
+def add_to_row(arrays: PyTree, index: Array, rows: PyTree) -> PyTree:
+    return _with_row(arrays, index, jax.tree.map(jnp.add, row(arrays, index), rows))
+
+
+def _settled(rows: PyTree) -> PyTree:
+    """Finish reading before writing. If XLA fuses the two, it may copy the whole array."""
+    return lax.optimization_barrier(rows)
+
+
 def fold_up(join: Join, leaves: PyTree, inputs: PyTree, children: Int[Array, "inner 2"]) -> PyTree:
     """A value for every node: `leaves`, then `join(first child's, second child's, input)`.
 
     `inputs` has one row for each inner node.
     """
-    inner = len(children)
+    inner, count = len(children), len(jax.tree.leaves(leaves)[0])
 
     def visit(index: Array, values: PyTree) -> PyTree:
         first, second = row(children, index)
         joined = join(row(values, first), row(values, second), row(inputs, index))
-        return _with_row(values, inner + 1 + index, joined)
+        several = len(jax.tree.leaves(joined)) > 1
+        return _with_row(values, count + index, _settled(joined) if several else joined)
 
-    start = jax.tree.map(lambda leaf: jnp.concatenate([leaf, jnp.zeros_like(leaf[1:])]), leaves)
+    start = jax.tree.map(lambda x: jnp.pad(x, [(0, inner)] + [(0, 0)] * (x.ndim - 1)), leaves)
     return lax.fori_loop(0, inner, visit, start)
 
 
@@ -65,37 +77,32 @@ def fold_down(
     return lax.fori_loop(0, edges, visit, start) if edges else start
 
 
-def _add(first: PyTree, second: PyTree) -> PyTree:
-    return jax.tree.map(jnp.add, first, second)
-
-
 def _up_adjoint(join: Join, saved: tuple, adjoints: PyTree) -> tuple:
-    """A step writes both children's adjoints as one row, as two writes would cost a copy."""
     values, inputs, children = saved
     inner = len(children)
-    # Where each node stands in `children`, flattened. The root's place is past the end.
-    nodes = jnp.arange(2 * inner + 1, dtype=children.dtype)
-    places = nodes.at[children.ravel()].set(nodes[:-1], unique_indices=True)
-
-    def flat(pairs: PyTree) -> PyTree:
-        return jax.tree.map(lambda array: array.reshape(-1, *array.shape[2:]), pairs)
+    leaves = len(jax.tree.leaves(values)[0]) - inner
 
     def visit(step: Array, carry: tuple) -> tuple:
-        pairs, of_inputs = carry
+        of_values, of_inputs = carry
         index = inner - 1 - step
-        node = inner + 1 + index
         first, second = row(children, index)
-        _, pull = jax.vjp(join, row(values, first), row(values, second), row(inputs, index))
-        *pair, to_input = pull(_add(row(adjoints, node), row(flat(pairs), row(places, node))))
-        stacked = jax.tree.map(lambda *both: jnp.stack(both), *pair)
-        return _with_row(pairs, index, stacked), _with_row(of_inputs, index, to_input)
+        joined, pull = jax.vjp(join, row(values, first), row(values, second), row(inputs, index))
+        seeds = _settled(row(of_values, leaves + index))
+        seeds = jax.tree.map(
+            lambda x, seed: np.zeros(x.shape, float0) if seed is None else seed, joined, seeds
+        )
+        to_first, to_second, to_input = _floats(pull(seeds))
+        of_values = add_to_row(add_to_row(of_values, first, to_first), second, to_second)
+        return of_values, _with_row(of_inputs, index, to_input)
 
-    pairs = jax.tree.map(lambda x: jnp.zeros_like(x, shape=(inner + 1, 2, *x.shape[1:])), values)
-    pairs, of_inputs = lax.fori_loop(0, inner, visit, (pairs, jax.tree.map(jnp.zeros_like, inputs)))
-    of_leaves = jax.tree.map(
-        lambda x, y: x[: inner + 1] + y[places[: inner + 1]], adjoints, flat(pairs)
-    )
-    return of_leaves, of_inputs, None
+    start = _floats(adjoints), jax.tree.map(jnp.zeros_like, _floats(inputs))
+    of_values, of_inputs = lax.fori_loop(0, inner, visit, start)
+    return jax.tree.map(lambda array: array[:leaves], of_values), of_inputs, None
+
+
+def _floats(arrays: PyTree) -> PyTree:
+    """Only these have adjoints."""
+    return jax.tree.map(lambda x: x if jnp.issubdtype(x.dtype, jnp.floating) else None, arrays)
 
 
 def _down_adjoint(descend: Descend, saved: tuple, adjoints: PyTree) -> tuple:
@@ -107,7 +114,7 @@ def _down_adjoint(descend: Descend, saved: tuple, adjoints: PyTree) -> tuple:
     def visit(node: Array, totals: PyTree) -> PyTree:
         parent = row(parents, node)
         to_parent, _ = pull(row(values, parent), row(inputs, node), row(totals, node))
-        return _with_row(totals, parent, _add(row(totals, parent), to_parent))
+        return add_to_row(totals, parent, to_parent)
 
     totals = lax.fori_loop(0, len(parents), visit, adjoints) if len(parents) else adjoints
     above, below = (

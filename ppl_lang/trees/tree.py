@@ -9,8 +9,10 @@ from jaxtyping import Float
 
 from ppl_lang.trees.topology import Topology
 
-EDGE_PLATE = "edges"
-LANGUAGE_PLATE = "languages"
+EDGE_PLATE = "edge"
+LANGUAGE_PLATE = "language"
+# A per-edge site of this name is in years, and adds up along a path. Some moves make use of that.
+EFFECTIVE_LENGTHS = "effective_lengths"
 
 
 class Tree(NamedTuple):

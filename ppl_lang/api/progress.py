@@ -1,0 +1,68 @@
+"""Running the sampler in front of a user."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import xarray as xr
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+from ppl_lang.analysis.convergence import MIN_ESS, interim_verdict
+from ppl_lang.inference.sampler import Draws, Judgement, Sampler, Sampling
+
+# An R-hat of the log-likelihood above this suggests that a chain was still climbing.
+_UNSETTLED = 1.05
+
+
+@contextmanager
+def ctrl_c() -> Iterator[threading.Event]:
+    """The first Ctrl-C only sets the event, so that the run can end in good order."""
+    pressed = threading.Event()
+    if threading.current_thread() is not threading.main_thread():
+        yield pressed
+        return
+
+    def note(*_: object) -> None:
+        pressed.set()
+        signal.signal(signal.SIGINT, usual)
+
+    usual = signal.signal(signal.SIGINT, note)
+    try:
+        yield pressed
+    finally:
+        signal.signal(signal.SIGINT, usual)
+
+
+def run_with_progress(
+    compile_sampler: Callable[[], Sampler],
+    labelled: Callable[[Draws], xr.DataTree],
+    draws: int | None,
+    deadline: float,
+    warnings: list[str],
+) -> Sampling:
+    """A terminal gets a bar, and a log file gets one line for each round."""
+    console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    for warning in warnings:
+        console.print(warning)
+    columns = BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+    with Progress(*columns, console=console, transient=True, refresh_per_second=2) as bar:
+        task = bar.add_task("compiling", total=None)
+
+        def judge(draws: Draws) -> Judgement:
+            verdict = interim_verdict(labelled(draws)["posterior"].to_dataset())
+            status = f"least ESS {verdict.ess:.0f} of {MIN_ESS}, greatest R-hat {verdict.r_hat:.3f}"
+            status += ", trees not yet agreed" * verdict.trees_differ
+            progress = 1.0 if verdict.passed else min(verdict.ess / MIN_ESS, 0.95)
+            if not console.is_terminal:
+                console.print(f"{progress:4.0%} {status}")
+            return Judgement(
+                verdict.passed, verdict.likelihood_r_hat > _UNSETTLED, progress, status
+            )
+
+        def show(status: str, progress: float | None) -> None:
+            total = None if progress is None else 1
+            bar.update(task, description=status, total=total, completed=progress)
+
+        return compile_sampler().run(judge, draws, deadline, show)
