@@ -4,25 +4,43 @@ from typing import Any
 
 import numpy as np
 
-from ppl_lang.api.loading import Source
+from ppl_lang.api.implied import implied_ages
+from ppl_lang.api.loading import PRIOR_DRAWS, Source
 from ppl_lang.api.options import ModelOptions
 from ppl_lang.api.study import prepare
-from ppl_lang.data import MISSING
+from ppl_lang.data import MISSING, Characters, InputError, Traits
+from ppl_lang.data.audit import coverage, findings
 
 
-def check(data: Source, **options: Any) -> dict[str, Any]:
-    """Say what was read, what will be dropped or recoded, and whether the calibrations can hold.
+def check(data: Source, prior_draws: int = PRIOR_DRAWS, **options: Any) -> dict[str, Any]:
+    """Say what was read, what will be dropped or recoded, and what the calibrations imply.
 
-    Whatever `fit` would refuse before it compiles raises the same `InputError` here.
+    Whatever `fit` would refuse before it compiles raises the same `InputError` here. The implied
+    ages come from `prior_draws` draws a chain of the tree prior, and 0 does without them.
     """
+    if prior_draws < 0 or 0 < prior_draws < 10:
+        raise InputError(f"Option prior_draws cannot be {prior_draws}: give 0, or 10 or more.")
     study = prepare(data, ModelOptions.resolve(**options))
-    written = study.dataset.traits()
+    dataset, modelled = study.dataset, study.data
+    written = dataset.traits() if isinstance(modelled, Traits) else dataset.characters()
+    if isinstance(written, Characters):
+        missing = sum(row.count(()) for row in written.cells)
+        present = len(written.languages) * len(written.labels) - missing
+    else:
+        present, missing = (int(np.sum(written.cells == value)) for value in (1, MISSING))
+    has_meanings = isinstance(written, Characters) or written.meanings
+    ages, shifts = implied_ages(study, prior_draws)
     return {
-        "taxa": list(written.languages),
+        "taxa": list(dataset.languages),
+        "coding": "multistate" if isinstance(written, Characters) else "binary",
         "characters": written.shape[1],
-        "kept": study.traits.shape[1],
-        "present": int(np.sum(written.cells == 1)),
-        "missing": int(np.sum(written.cells == MISSING)),
-        "calibrations": len(study.dataset.calibrations),
-        "warnings": study.warnings,
+        "meanings": len(set(dataset.meanings)) if has_meanings else None,
+        "kept": modelled.shape[1],
+        "present": present,
+        "missing": missing,
+        "coverage": coverage(dataset),
+        "duplicates": list(map(list, dataset.duplicates())),
+        "calibrations": len(dataset.calibrations),
+        "ages": ages,
+        "warnings": study.warnings + findings(dataset) + shifts,
     }

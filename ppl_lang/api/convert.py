@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from ppl_lang.api.loading import Source, load
-from ppl_lang.api.options import DataOptions
+from ppl_lang.api.options import CommandOptions
 from ppl_lang.data.writing import write
 
 
@@ -15,7 +15,7 @@ def convert(
 
     NEXUS (`.nex`) is binary. A table (`.csv`, `.tsv`, `.xlsx`) keeps the coding of the source.
     """
-    dataset = load(data, DataOptions.resolve(**options))
+    dataset = load(data, CommandOptions.resolve(**options))
     files, notes = write(dataset, out, overwrite)
     return {
         "files": list(map(str, files)),

@@ -12,6 +12,9 @@ from ppl_lang.data.coding import Synonyms, Treatment, Unjudged
 
 type Source = str | Path | Dataset
 
+# The draws a chain from which `check` gives the ages that the prior implies.
+PRIOR_DRAWS = 100
+
 _Names = Annotated[
     list[str], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)
 ]

@@ -98,7 +98,9 @@ class ParameterFile:
                     "cannot be honoured with Vary_loss_rate = 0, as it fixes the rate at random",
                 )
             # The loss rate is the share of traits that die in 1,000 years.
-            fixed["death_rate"] = -math.log1p(-self._number("Initial_loss_rate", 0, 1 - 1e-12)) / 1000
+            fixed["death_rate"] = (
+                -math.log1p(-self._number("Initial_loss_rate", 0, 1 - 1e-12)) / 1000
+            )
         if self._flag("Include_catastrophes"):
             if not self._flag("Random_initial_cat_death_prob"):
                 fixed["catastrophe_strength"] = self._number("Initial_cat_death_prob", 0, 1)
@@ -202,7 +204,9 @@ class ParameterFile:
         return next(filter(Path.is_file, places), places[0])
 
     def _place(self, key: str) -> str:
-        return f"{self._path}: line {self._given[key][0]}" if key in self._given else str(self._path)
+        return (
+            f"{self._path}: line {self._given[key][0]}" if key in self._given else str(self._path)
+        )
 
     def _fault(self, key: str, problem: str) -> InputError:
         return InputError(f"{self._place(key)}: {key} = {self._text(key)!r} {problem}")

@@ -36,7 +36,8 @@ class Density(NamedTuple):
         return (values[0], values[-1]) if self.name in ("fixed", "uniform") else None
 
     def __str__(self) -> str:
-        return f"{self.name}({', '.join(map(format_age, self.parameters.values()))})"
+        numbers = (repr(value).removesuffix(".0") for value in self.parameters.values())
+        return f"{self.name}({', '.join(numbers)})"
 
 
 def parse_density(text: str) -> Density:

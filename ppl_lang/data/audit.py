@@ -51,7 +51,7 @@ def _empty_columns(traits: Traits) -> list[str]:
 
 def _zeros_for_missing(traits: Traits) -> list[str]:
     if traits.meanings is not None:
-        counts = sum(traits.wordless().values(), np.zeros(len(traits.languages), int))
+        counts = np.sum([np.zeros(len(traits.languages), int), *traits.wordless().values()], axis=0)
         worst = [f"{traits.languages[i]} ({counts[i]})" for i in np.argsort(-counts) if counts[i]]
         sentence = (
             f"In {counts.sum()} case(s) a language is coded 0 for every class of a meaning: "

@@ -30,7 +30,8 @@ def read_backbone(
     parts: dict[int, list[tuple[str, ...]]] = defaultdict(list)
     for key in known.keys() & tips.keys():
         parts[tips[key]].append((known[key],))
-    clades, what = [], "topology" if whole else "backbone"
+    clades: list[Calibration] = []
+    what = "topology" if whole else "backbone"
     with located(path):
         _check_names(strangers, free, whole)
         for node, parent in enumerate(tree.parents):

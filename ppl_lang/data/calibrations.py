@@ -84,7 +84,7 @@ class Calibration:
 
     def dated(self, on_parent: bool, low: float = 0, high: float = inf, density: str = "") -> Self:
         """With these bounds and this density too. `uniform` and `fixed` become bounds."""
-        stated = [{"min": low, "max": high}]
+        stated: list[dict[str, Any]] = [{"min": low, "max": high}]
         if density:
             parsed = parse_density(density)
             bounds = dict(zip(("min", "max"), parsed.bounds or (), strict=False))

@@ -19,8 +19,8 @@ from ppl_lang.data.traits import Traits
 
 # The first of these that a row fills is its label.
 LABELS = ("trait", *MEANING, "id")
-_REMARKS = ("comment", "description", "note", "reference", "remark", "source")
-_REMARKS += tuple(f"{word}s" for word in _REMARKS)
+_REMARK = ("comment", "description", "note", "reference", "remark", "source")
+_REMARKS = (*_REMARK, *(f"{word}s" for word in _REMARK))
 _UNUSED = ("weight", "chartype", "concepticon_id", "concepticon_gloss", *_REMARKS)
 _ABOUT_LANGUAGES = (
     *LANGUAGE, *_REMARKS, "id", "family", "subgroup", "macroarea", "latitude", "longitude",
@@ -141,7 +141,9 @@ def _dataset(
     several = sum(len(cell) > 1 for each in characters for cell in each.cells)
     notes += coding.note("synonyms", "cells with several states", several)
     if coding.synonyms != "all":
-        characters = [c._replace(cells=[tuple(coding.among(x)) for x in c.cells]) for c in characters]
+        characters = [
+            c._replace(cells=[tuple(coding.among(x)) for x in c.cells]) for c in characters
+        ]
     coded = Characters.build(languages, characters)
     if strangers := _sharing_nothing(coded):
         notes.append(

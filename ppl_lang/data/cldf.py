@@ -159,7 +159,9 @@ def _add_loan_sets(words: list[Word], cldf: Cldf) -> list[str]:
     loans = cldf.table("loans.csv")
     if not (loans and loans.has("Cognateset_ID") and loans.has("Parallel_loan_event")):
         return []
-    pairs = list(zip(loans.column("Cognateset_ID"), loans.column("Parallel_loan_event"), strict=True))
+    pairs = list(
+        zip(loans.column("Cognateset_ID"), loans.column("Parallel_loan_event"), strict=True)
+    )
     parallel = {key for key, mark in pairs if mark.lower() in ("true", "1")}
     for position, word in enumerate(words):
         if not parallel.isdisjoint(word.classes):
@@ -183,7 +185,9 @@ def _dates(
         if name in attested and family in _DATE_COLUMNS:
             numbers = ", ".join(columns[column][position] for column in _DATE_COLUMNS[family])
             with located(table.place(position)):
-                dates.append(Calibration(name, (name,)).dated(False, density=f"{family}({numbers})"))
+                dates.append(
+                    Calibration(name, (name,)).dated(False, density=f"{family}({numbers})")
+                )
         elif name in attested and historical.lower() == "true":
             undated.append(name)
     if dates:

@@ -52,7 +52,9 @@ class CldfTable:
         """The values in each cell, which are several if the column has a separator."""
         separator = self._terms[term].inherit("separator") if term in self._terms else None
         cells = self.column(term, required=True)
-        return [list(filter(None, cell.split(separator) if separator else [cell])) for cell in cells]
+        return [
+            list(filter(None, cell.split(separator) if separator else [cell])) for cell in cells
+        ]
 
     def ids(self) -> dict[str, int]:
         """The position of the row with each ID."""

@@ -26,7 +26,7 @@ class Dataset:
     """Data in the coding of their file, which a model takes as `traits()` or `characters()`.
 
     `notes` are sentences on what was recoded or dropped. `excluded` are the languages left out.
-    With `keeps_dates` the calibrations are facts about single languages, which stay beside a table's.
+    With `keeps_dates` the calibrations date single languages, and stay beside a table's.
     """
 
     coded: Traits | Characters

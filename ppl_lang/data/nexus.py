@@ -14,7 +14,14 @@ from ppl_lang.data.dataset import Dataset
 from ppl_lang.data.errors import InputError, located
 from ppl_lang.data.files import check_size
 from ppl_lang.data.meanings import as_meanings, infer_meanings
-from ppl_lang.data.names import check_distinct, checked_name, listed, match_languages, unquote
+from ppl_lang.data.names import (
+    QUOTED,
+    check_distinct,
+    checked_name,
+    listed,
+    match_languages,
+    unquote,
+)
 from ppl_lang.data.nexus_matrix import Format, Row, parse_format, parse_matrix
 from ppl_lang.data.nexus_sets import calibrated_sets, charset_names
 from ppl_lang.data.nexus_syntax import Command, entries, parse_commands, settings, single, words
@@ -31,6 +38,8 @@ _BLOCKS = dict.fromkeys(_READ, ("DATA", "CHARACTERS", "TAXA")) | {
     "OPTIONS": ("ASSUMPTIONS",),
     "CHARACTER": (MULTISTATE_BLOCK,),
 }
+# The names of a character's states follow a slash, but one within a word is part of its label.
+_STATE_NAMES = re.compile(rf"({QUOTED})|(?:(?<![^\s'])/|/(?!\S))(?:{QUOTED}|[^,])*")
 _HARMLESS = ("TITLE", "LINK", "STATELABELS")
 
 
@@ -123,14 +132,14 @@ def _labels(commands: Sequence[Command], width: int) -> tuple[str, ...]:
                 if len(labels) != width:
                     raise InputError(f"CHARLABELS has {len(labels)} labels, but NCHAR is {width}")
             else:
-                for number, *rest in entries(command.body):
+                for number, *rest in entries(_STATE_NAMES.sub(lambda m: m[1] or "", command.body)):
                     if not (re.fullmatch(r"[0-9]{1,18}", number) and 1 <= int(number) <= width):
                         raise InputError(
                             f"CHARSTATELABELS has {number!r} where a number from 1 to {width} "
                             "should be"
                         )
-                    if rest and not rest[0].startswith("/"):
-                        labels[int(number) - 1] = rest[0].removesuffix("/")
+                    if rest:
+                        labels[int(number) - 1] = rest[0]
             labels = [checked_name(label or str(n)) for n, label in enumerate(labels, 1)]
     return tuple(labels)
 

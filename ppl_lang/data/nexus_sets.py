@@ -57,7 +57,9 @@ def calibrated_sets(
     return list(found.values())
 
 
-def _sets(commands: Sequence[Command], items: Sequence[str], what: str) -> dict[str, dict[int, None]]:
+def _sets(
+    commands: Sequence[Command], items: Sequence[str], what: str
+) -> dict[str, dict[int, None]]:
     """The positions in each set, which lists names, numbers, ranges and earlier sets."""
     positions = {spelling(item): position for position, item in enumerate(items)}
     sets: dict[str, dict[int, None]] = {}

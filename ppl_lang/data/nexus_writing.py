@@ -63,7 +63,12 @@ def _matrix(traits: Traits) -> list[str]:
     names = list(map(_word, traits.languages))
     longest = max(map(len, names))
     rows = (_SYMBOLS[row].tobytes().decode() for row in traits.cells)
-    return [*lines, "MATRIX", *(f"{x:{longest}} {row}" for x, row in zip(names, rows, strict=True)), ";"]
+    return [
+        *lines,
+        "MATRIX",
+        *(f"{x:{longest}} {row}" for x, row in zip(names, rows, strict=True)),
+        ";",
+    ]
 
 
 def _ranges(columns: list[int]) -> str:
@@ -92,7 +97,9 @@ def _dates(each: Calibration) -> Iterator[str]:
 
 def _characters(characters: Characters, implied: Characters) -> list[str]:
     """Nothing, if the binary matrix says it all."""
-    if all(getattr(characters, x) == getattr(implied, x) for x in ("labels", "types", "homoplastic")):
+    if all(
+        getattr(characters, x) == getattr(implied, x) for x in ("labels", "types", "homoplastic")
+    ):
         return []
     lines = []
     for label, kind, _, known in map(characters.character, range(len(characters.labels))):

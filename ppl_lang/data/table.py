@@ -1,4 +1,4 @@
-"""Tables as people save them: any usual separator or a workbook, a title, empty rows and columns."""
+"""Tables as people save them: any usual separator or a workbook, a title, empty rows."""
 
 import csv
 import re
@@ -19,6 +19,7 @@ _TITLE_ROWS = 100
 _LINGPY_BLOCK = re.compile(r"(?ms)^<(\w+)(?: [^>\n]*)?>\s*$.*?^</\1>")
 # What a spreadsheet would take for a formula, or for a number or date that it spells another way.
 _NOT_TEXT = re.compile(r"'*(?:[=+\-@].*|(?![1-9]\d{0,10}$)\d[\d .,/:eE%-]*)")
+_ESCAPE = re.compile(r"""(?m)'(?<![^,;|\t"\n]')'*[=+\-@\d]""")
 _QUOTED_CELL = re.compile(r'"(?:[^"]|"")*+"')
 
 
@@ -81,10 +82,11 @@ def parse_table(text: str, is_header: IsHeader, expected: str) -> Table:
         line.count("\t") == -width - 1 for line in lines if '"' in line and line[0] not in "#@"
     )
     rows = _plain_rows(lines) if plain else _rows(lines, separator, strict=True)
-    return _table(
-        (line, [c[1:] if c[:1] == "'" and _NOT_TEXT.fullmatch(c) else c for c in cells])
-        for line, cells in rows
-    )
+    return _table(map(_unescaped, rows) if _ESCAPE.search(text) else rows)
+
+
+def _unescaped(row: Row) -> Row:
+    return row[0], [c[1:] if c[:1] == "'" and _NOT_TEXT.fullmatch(c) else c for c in row[1]]
 
 
 def _header(rows: Iterable[Row], is_header: IsHeader) -> Row | None:
@@ -115,7 +117,7 @@ def _table(rows: Iterable[Row]) -> Table:
                 raise InputError(
                     f"line {line}: column {column + 1} holds {cells[column]!r} but has no heading"
                 )
-        kept.append((line, [cells[column] for column in named]))
+        kept.append((line, cells if len(cells) == len(named) else [cells[c] for c in named]))
     return Table(header_line, [header[column] for column in named], kept)
 
 
@@ -137,7 +139,7 @@ def _rows(lines: list[str], separator: str, strict: bool) -> Iterator[Row]:
     line = 1
     try:
         for row in reader:
-            cells = [cell.strip() for cell in row]
+            cells = list(map(str.strip, row))
             if any(cells):
                 yield line, cells
             line = reader.line_num + 1

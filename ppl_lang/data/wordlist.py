@@ -16,7 +16,16 @@ _CLASSES = (
     "cognate_id", "cognate", "cognates", "cognacy", "cognate_sets", "cogids", "class",
 )  # fmt: skip
 _VALUES = ("value", "state", "code_id")
-_FORMS = ("form", "ipa", "word", "counterpart", "orthography", "tokens", "segments", "transcription")
+_FORMS = (
+    "form",
+    "ipa",
+    "word",
+    "counterpart",
+    "orthography",
+    "tokens",
+    "segments",
+    "transcription",
+)
 _LOANS = ("loan", "loans", "loanword", "is_loan", "borrowing", "borrowed")
 _DOUBTS = ("doubt", "doubtful", "uncertain")
 _YES = ("1", "1.0", "true", "t", "yes", "y", "x", "l", "+")
@@ -61,7 +70,7 @@ def class_column(table: Table, chosen: str | None) -> int:
     if found := _columns(table, _CLASSES if holds_words else _CLASSES + _VALUES):
         return next((c for c in found if any(cells[c] for _, cells in table.rows)), found[0])
     raise InputError(
-        f"none of the columns {listed(table.header, 12)} is known to hold cognate classes; "
+        f"none of the columns {listed(map(repr, table.header), 12)} is known to hold cognate classes; "
         "name it with --cognates"
     )
 
@@ -110,10 +119,10 @@ class WordMarks:
         self._loans, self._doubts = _columns(table, _LOANS), _columns(table, _DOUBTS)
 
     def applied(self, word: Word, cells: Sequence[str]) -> Word:
-        if any(self._is_set(column, cells) for column in self._loans):
-            word = word._replace(loan=True)
-        if any(self._is_set(column, cells) for column in self._doubts):
-            word = word._replace(doubtful=word.classes)
+        for column in self._loans:
+            word = word._replace(loan=True) if self._is_set(column, cells) else word
+        for column in self._doubts:
+            word = word._replace(doubtful=word.classes) if self._is_set(column, cells) else word
         return word
 
     def _is_set(self, column: int, cells: Sequence[str]) -> bool:

@@ -30,7 +30,8 @@ def read_sheets(path: str | Path, only: str | None) -> dict[str, list[tuple[int,
                 f"no sheet is called {only!r}; did you mean {nearest_name(only, sheets)!r}?"
             )
         sheets = {only: sheets[only]}
-    found, computed = {}, {}
+    found = {}
+    computed: dict[str, Any] = {}
     for name, sheet in sheets.items():
         with located(f"sheet {name!r}"):
             _check_size(sheet.max_row, sheet.max_column)
@@ -73,7 +74,9 @@ def _load(path: str | Path, values: bool) -> dict[str, Any]:
                 raise ValueError(f"it unpacks to more than the limit of {_MAX_UNPACKED:,} bytes")
         # Its warnings are about styles and extensions, which hold no data.
         with warnings.catch_warnings(action="ignore"):
-            return {sheet.title: sheet for sheet in load_workbook(path, data_only=values).worksheets}
+            return {
+                sheet.title: sheet for sheet in load_workbook(path, data_only=values).worksheets
+            }
     except Exception as error:  # A damaged workbook fails in many libraries' own ways.
         cause = getattr(error, "strerror", None) or str(error)
         raise InputError(f"cannot be read as a workbook ({cause!r})") from None

@@ -88,7 +88,9 @@ def _with_plain_states(characters: Characters, notes: list[str]) -> Characters:
         for names in characters.states
     )
     if changed := sum(old != new for old, new in zip(characters.states, states, strict=True)):
-        notes.append(f"The states of {changed} character(s) are numbered, as no cell can name them.")
+        notes.append(
+            f"The states of {changed} character(s) are numbered, as no cell can name them."
+        )
     return replace(characters, states=states)
 
 
@@ -106,12 +108,14 @@ def _write_table(path: Path, rows: Iterable[Sequence[str]]) -> None:
 
 def _check_reads_back(data: Dataset, drafts: Sequence[Path]) -> None:
     def facts(calibrations: Iterable[Calibration]) -> set[tuple]:
-        return {(frozenset(c.taxa), *x) for c in calibrations for x in c.datings or [()]}
+        return {(frozenset(c.taxa), x) for c in calibrations for x in [None, *c.datings]}
 
     with located("this format cannot hold the data"):
         try:
             back = read(drafts[0])
-            dates = read_calibrations(drafts[1], back.languages) if drafts[1:] else back.calibrations
+            dates = (
+                read_calibrations(drafts[1], back.languages) if drafts[1:] else back.calibrations
+            )
         except InputError as error:
             raise InputError(str(error).removeprefix(f"{drafts[0]}: ")) from None
         if lost := [name for name in data.languages if name not in back.languages]:

@@ -14,17 +14,16 @@ from jaxtyping import Float, Int
 from numpyro.distributions import Distribution, constraints
 
 from ppl_lang.trees import Constraints, Topology, Tree, per_topology
-from ppl_lang.trees.age_densities import central_interval, log_density
+from ppl_lang.trees.age_densities import log_density, quantiles
 from ppl_lang.trees.constraints import Placement
 from ppl_lang.trees.coordinates import AgeCoordinates
 from ppl_lang.trees.sweeps import fold_down, upward
+from ppl_lang.trees.volume import log_volume
 
 type Weighting = Literal["topologies", "labelled-histories"]
 
 # The bound of a root that has none, in years: age coordinates need a finite one.
 UNBOUNDED = 1e9
-# Where topologies are weighed, a density stands for the range that leaves this much on each side.
-_NOMINAL_TAIL = 0.025
 
 
 def sample_tree(name: str, prior: "TreePrior") -> Tree:
@@ -67,6 +66,10 @@ class TreePrior(Distribution):
         """The log density of a tree that meets the constraints, uniform on labelled histories."""
         raise NotImplementedError
 
+    def dated_ages(self, rng: np.random.Generator, tries: int) -> Float[np.ndarray, "draws groups"]:
+        """Independent draws of the dated groups' ages. There are none if only a chain can tell."""
+        return np.zeros((0, self.calibrations.none))
+
     def coordinates(self, topology: Topology) -> AgeCoordinates:
         placement = self.calibrations.place(topology)
         inner = np.arange(topology.languages, topology.root + 1)
@@ -86,7 +89,9 @@ class UniformRootAge(TreePrior):
     ancestor is. The room of a free node grows with the root's age, and the density divides it out.
 
     A node with a density is capped too. The room beneath it would carry its age far into the
-    density's tail, and the root with it, so that room is divided out in the same way.
+    density's tail, and the root with it, so that room is divided out too. Without densities this is
+    TraitLab's prior, which measures each node's room by itself. That is far off where there are
+    many ancient languages, so with densities the room of all the free nodes is measured together.
     """
 
     def __init__(
@@ -99,11 +104,12 @@ class UniformRootAge(TreePrior):
 
     def log_age_density(self, tree: Tree, placement: Placement) -> Float[Array, ""]:
         table, topology, count = self.calibrations, tree.topology, tree.topology.languages
-        # Each calibration's bounds cap one node at most, and the parent by preference.
+        if table.densities:
+            return self._under_densities(tree, placement)
+        # Each calibration caps one node at most, and the parent by preference.
         caps_parent = table.originate_max < self.max_root_age
-        caps_parent[[each.group for each in table.densities if each.on_parent]] = False
         caps_own = ~caps_parent & (table.max < self.max_root_age) & (table.max > 0)
-        if not (np.any(caps_parent | caps_own) or table.densities):
+        if not np.any(caps_parent | caps_own):
             return -(count - 2) * jnp.log(tree.root_age - tree.ages[:count].min())
 
         def floors_and_free() -> tuple[Array, Array]:
@@ -117,53 +123,74 @@ class UniformRootAge(TreePrior):
             return floors, free[:-1]
 
         floors, free = per_topology(floors_and_free)
-        if table.densities:
-            return self._under_densities(tree, placement, floors)
-        least = _least_ages(tree, floors)
+        least = upward(
+            lambda first, second, floor: jnp.where(floor < 0, jnp.maximum(first, second), floor),
+            jnp.where(floors[:count] < 0, tree.ages[:count], floors[:count]),
+            floors[count:],
+            topology.children,
+        )[count:-1]
         return jnp.sum(free * jnp.log((self.max_root_age - least) / (tree.root_age - least)))
 
-    def _under_densities(self, tree: Tree, placement: Placement, floors: Array) -> Float[Array, ""]:
-        """A free node's room reaches up to its *anchor*: the root, or a node with a density.
+    def dated_ages(self, rng: np.random.Generator, tries: int) -> Float[np.ndarray, "draws groups"]:
+        """If densities date every clade that is dated, the free ages integrate out.
 
-        The room is divided out at the present ages, and put back at nominal ones, so that narrow
-        densities weigh topologies as narrow bounds do.
+        The dated ones are then independent, but for each lying below those of the clades around it.
+        """
+        table, texts = self.calibrations, {x.group: x.text for x in self.calibrations.densities}
+        bounded = (table.sizes > 1) & ((table.min > 0) | (table.max < self.max_root_age))
+        bounded[list(texts)] = False
+        on_parents = table.originate_min.any() or np.isfinite(table.originate_max).any()
+        if not texts or len(texts) < len(table.densities) or bounded.any() or on_parents:
+            return super().dated_ages(rng, tries)
+        ages, fits = np.zeros((table.none + 1, tries)), np.ones(tries, bool)
+        for group in range(table.none):
+            low, high = table.min[group], min(table.max[group], self.max_root_age)
+            if group in texts or table.sizes[group] == 1 or group == table.family:
+                chances = rng.random(tries)
+                age = (
+                    quantiles(texts[group], chances)
+                    if group in texts
+                    else low + chances * (high - low)
+                )
+                fits &= (np.maximum(ages[group], low) <= age) & (age <= high)
+                ages[group] = age
+            ages[table.enclosing[group]] = np.maximum(ages[table.enclosing[group]], ages[group])
+        return ages[:-1, fits].T
+
+    def _under_densities(self, tree: Tree, placement: Placement) -> Float[Array, ""]:
+        """Divide by the volume of the free ages, so that each anchor's age is as its density says.
+
+        A free node's *anchor* is its first ancestor that has a density, or else the root. In place
+        of its room, it weighs in with a typical age of that anchor, which no age can change.
         """
         topology, count = tree.topology, tree.topology.languages
-        densities = self.calibrations.densities
-        lows, highs = np.array([central_interval(x.text, _NOMINAL_TAIL) for x in densities]).T
+        typical = [quantiles(x.text, 0.5) for x in self.calibrations.densities]
 
-        def anchors_and_rooms() -> tuple[Array, Array, Array, Array]:
+        def free_and_anchors() -> tuple[Array, Array, Array]:
             nodes = self._density_nodes(topology, placement)
-            nominal = floors.at[nodes].set(0.0).at[nodes].max(lows)
-            tops = jnp.full_like(floors, self.max_root_age).at[nodes].min(highs)
-            dated = jnp.zeros(len(floors), bool).at[nodes].set(True)
-            # What a capped node hands down is its own number or, without a density, -1.
-            handed = jnp.where(dated | (nominal < 0), jnp.arange(len(floors)), -1)[count:]
-            capped = nominal[count:-1] >= 0
+            numbers = jnp.arange(count, topology.root + 1)
+            dated = jnp.zeros(topology.root + 1, bool).at[nodes].set(True)[count:]
+            capped = dated | (placement.upper[count:] < self.max_root_age)
+            # Below a node that only bounds cap, nothing is free.
+            handed = jnp.where(dated | ~capped, numbers, -1)
             anchors = fold_down(
                 lambda above, node: jnp.where(node[0], node[1], above),
                 handed[-1],
-                (capped, handed[:-1]),
+                (capped[:-1], handed[:-1]),
                 topology.inner_parents,
-            )[:-1]
-            free = ~capped & (anchors >= 0)
-            rooms = tops[anchors] - _least_ages(Tree(topology, placement.lower), nominal)
-            return dated, free, anchors, jnp.sum(free * jnp.log(jnp.maximum(rooms, 1.0)))
+            )
+            free = (~capped & (anchors >= 0)).at[-1].set(False)
+            anchors = jnp.where(free, anchors, numbers)
+            tops = jnp.full(topology.root + 1, float(self.max_root_age))
+            tops = tops.at[nodes].min(np.maximum(typical, 1.0))[anchors]
+            return (
+                free,
+                anchors,
+                jnp.sum(free * jnp.log(tops / (topology.clade_sizes()[count:] - 1))),
+            )
 
-        dated, free, anchors, log_nominal_rooms = per_topology(anchors_and_rooms)
-        rooms = tree.ages[anchors] - _least_ages(tree, jnp.where(dated, tree.ages, floors))
-        return log_nominal_rooms - jnp.log(jnp.where(free, rooms, 1.0)).sum()
-
-
-def _least_ages(tree: Tree, floors: Float[Array, " nodes"]) -> Float[Array, " inner-1"]:
-    """For the inner nodes below the root: the node's floor, or else its children's greater one."""
-    count = tree.topology.languages
-    return upward(
-        lambda first, second, floor: jnp.where(floor < 0, jnp.maximum(first, second), floor),
-        jnp.where(floors[:count] < 0, tree.ages[:count], floors[:count]),
-        floors[count:],
-        tree.topology.children,
-    )[count:-1]
+        free, anchors, log_weight = per_topology(free_and_anchors)
+        return log_weight - log_volume(tree, placement.lower, free, anchors)
 
 
 class Yule(TreePrior):

@@ -8,6 +8,7 @@ import numpy as np
 from jax import Array
 from jax.scipy.stats import gamma, norm
 from jaxtyping import Float
+from numpy.typing import ArrayLike
 from scipy import special
 
 from ppl_lang.data.ages import parse_density
@@ -29,17 +30,13 @@ def _standard(text: str) -> tuple[str, float, float, float]:
     return "gamma", given["shape"], offset, given["scale"]
 
 
-def central_interval(text: str, tail: float) -> tuple[float, float]:
-    """The ages with this much of the density's mass below, and above. The first is at least 0."""
+def quantiles(text: str, chances: ArrayLike) -> Float[np.ndarray, " chances"]:
+    """The ages with these shares of the mass below them. A normal density's may be negative."""
     family, shape, location, scale = _standard(text)
-    chances = np.array([tail, 1 - tail])
     if family == "gamma":
-        draws = special.gammaincinv(shape, chances)
-    else:
-        draws = special.ndtri(chances)
-        draws = draws if family == "normal" else np.exp(shape * draws)
-    low, high = location + scale * draws
-    return max(float(low), 0.0), float(high)
+        return location + scale * special.gammaincinv(shape, np.asarray(chances))
+    draws = special.ndtri(np.asarray(chances))
+    return location + scale * (draws if family == "normal" else np.exp(shape * draws))
 
 
 def log_density(texts: Sequence[str], ages: Float[Array, " densities"]) -> Float[Array, ""]:

@@ -10,7 +10,7 @@ from jax import Array
 from jaxtyping import Bool, Float, Int
 
 from ppl_lang.data import Calibration, InputError
-from ppl_lang.trees.age_densities import central_interval
+from ppl_lang.trees.age_densities import quantiles
 from ppl_lang.trees.sweeps import fold_up, row
 from ppl_lang.trees.topology import Topology
 
@@ -55,7 +55,7 @@ class Constraints:
         sets = [frozenset(numbers[name] for name in each.taxa) for each in calibrations]
         singles = [frozenset([number]) for number in numbers.values()]
         groups = sorted(dict.fromkeys([*singles, *sets, frozenset(numbers.values())]), key=len)
-        rows = {group: index for index, group in enumerate(groups)}
+        self._numbers, self._rows = numbers, {group: index for index, group in enumerate(groups)}
         self.family, self.none = len(groups) - 1, len(groups)
         self.sizes = np.array([*map(len, groups), 0], np.int32)
         self.enclosing = _enclosing(groups)
@@ -63,9 +63,9 @@ class Constraints:
         self.min, self.originate_min = np.zeros((2, len(groups) + 1))
         self.max, self.originate_max = np.full((2, len(groups) + 1), np.inf)
         self.densities: list[AgeDensity] = []
-        for each, at in zip(calibrations, map(rows.__getitem__, sets), strict=True):
+        for each, at in zip(calibrations, map(self._rows.__getitem__, sets), strict=True):
             for on_parent, low, high, density in each.datings:
-                least, most = central_interval(density, _TAIL) if density else (low, high)
+                least, most = quantiles(density, [_TAIL, 1 - _TAIL]) if density else (low, high)
                 lows = self.originate_min if on_parent else self.min
                 highs = self.originate_max if on_parent else self.max
                 lows[at], highs[at] = max(lows[at], low, least), min(highs[at], high, most)
@@ -95,6 +95,9 @@ class Constraints:
     @property
     def root_has_density(self) -> bool:
         return any(each.group == self.family for each in self.densities)
+
+    def group_of(self, taxa: Sequence[str]) -> int:
+        return self._rows[frozenset(self._numbers[name] for name in taxa)]
 
     def without_freedom(self) -> "Constraints":
         """Stricter constraints, for building a start tree, in which no language is free.

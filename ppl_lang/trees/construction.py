@@ -32,8 +32,8 @@ def random_children(
         members[int(constraints.enclosing[group])].append(group)
     least = constraints.min.copy()
     for group in range(count, constraints.family + 1):
-        parts = members[group]
-        least[group] = max(least[group], *least[parts], *constraints.originate_min[parts])
+        inside = members[group]
+        least[group] = max(least[group], *least[inside], *constraints.originate_min[inside])
     opens, closes = np.maximum(least, constraints.originate_min), constraints.originate_max
     cramped = np.where(constraints.sizes == 1, least > constraints.max, least >= constraints.max)
     if np.any(cramped | (opens >= closes)) or least[constraints.family] >= max_root_age:

@@ -1,8 +1,10 @@
 from dataclasses import astuple
+from datetime import date
 
+import openpyxl
 import pytest
 
-from ppl_lang.data import InputError, read
+from ppl_lang.data import Coding, InputError, read
 
 CLEAN = """id,type,homoplastic,Old Irish,Moré,West
 hand,lexical,none,1,2,1
@@ -53,7 +55,6 @@ def test_spreadsheet_habits_read_like_the_clean_file(saved, old, new):
         ("foot", "hand", "line 3: the id 'hand' is also on line 2"),
         ("West", "Old_Irish", "line 1: the language 'Old_Irish' appears twice"),
         ("Moré", "", "line 2: column 5 holds '2' but has no heading"),
-        ("id,", "language,", "line 1: .* one row for each character"),
         ("id,", "x,", "found no header row"),
     ],
 )
@@ -73,6 +74,60 @@ def test_notes_name_a_doubtful_column_and_the_recoding(saved):
     doubt, recoding = read(saved("id,A,B,Checked\nx,1,1,yes\ny,2,3,\n")).notes
     assert doubt.endswith("share no state with any other: Checked.")
     assert "each state as one trait" in recoding
+
+
+def test_a_row_for_each_language(saved):
+    data = read(saved("ISO,Family,hand,foot\naal,X,1,10/2\nkbt,X,1,?\n"))
+    assert (data.languages, data.coded.labels) == (("aal", "kbt"), ("hand", "foot"))
+    assert data.coded.cells == (((0,), (0,)), ((0, 1), ()))
+    assert "not used: Family" in data.notes[0]
+    with pytest.raises(InputError, match="line 3: the language 'aal' is also on line 2"):
+        read(saved("iso,hand,foot\naal,1,2\naal,1,3\n"))
+
+
+@pytest.mark.parametrize(("synonyms", "states"), [("first", ("3", "10")), ("missing", ("3",))])
+def test_synonyms(saved, synonyms, states):
+    assert read(saved(CLEAN), Coding(synonyms)).coded.states[1] == states
+
+
+def test_the_labels_of_a_binary_table_give_meanings(saved):
+    traits = read(saved("language,a_1,a_2,b_1\nA,1,0,1\nB,0,1,?\n")).traits()
+    assert (traits.meanings, traits.cells.tolist()) == (("a", "a", "b"), [[1, 0, 1], [0, 1, -1]])
+
+
+def workbook(path, rows, **other_sheets):
+    book = openpyxl.Workbook()
+    for name, content in {"main": rows, **other_sheets}.items():
+        sheet = book.create_sheet(name)
+        for row in content:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+def test_a_workbook_reads_like_the_clean_file(tmp_path):
+    rows = [[int(x) if x.isdigit() else x or None for x in y.split(",")] for y in CLEAN.split("\n")]
+    path = workbook(tmp_path / "a.xlsx", [["Cognates"], [], *rows], about=[["By us"]])
+    assert astuple(read(path).characters()) == EXPECTED
+    workbook(path, rows, old=rows[:2])
+    with pytest.raises(InputError, match="'main', 'old' all hold tables; give --sheet"):
+        read(path)
+    assert read(path, sheet="old").coded.labels == ("hand",)
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [(date(2024, 8, 13), "line 2: column 'B': .* took for a date"), ("=1+1", "C2 holds a formula")],
+)
+def test_faults_in_a_workbook(tmp_path, cell, message):
+    with pytest.raises(InputError, match=message):
+        read(workbook(tmp_path / "a.xlsx", [["id", "A", "B"], ["x", 1, cell]]))
+
+
+def test_a_file_that_is_no_workbook(tmp_path):
+    (tmp_path / "a.xlsx").write_text(CLEAN)
+    with pytest.raises(InputError, match="cannot be read as a workbook"):
+        read(tmp_path / "a.xlsx")
 
 
 def test_a_binary_table_stays_as_written(saved):

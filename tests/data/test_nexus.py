@@ -94,9 +94,82 @@ def test_a_missing_file(tmp_path):
         read(tmp_path / "absent.nex")
 
 
-def test_commands_that_are_not_applied_are_named(saved):
-    (note,) = read(saved(CLEAN + "BEGIN ASSUMPTIONS; CALIBRATE Old = fixed(9); END;")).notes
-    assert "CALIBRATE" in note
+@pytest.mark.parametrize(
+    ("block", "command"),
+    [
+        ("MRBAYES", "CALIBRATE Old = fixed(9)"),
+        ("SETS", "TAXSET x = Old East"),
+        ("SETS", "CHARSET x = 1-2"),
+        ("SETS", "CHARSET x = 1-3; CHARSET y = 3-5"),
+    ],
+)
+def test_commands_that_are_not_applied_are_named(saved, block, command):
+    data = read(saved(CLEAN + f"BEGIN {block}; {command}; END;"))
+    assert data.notes == (
+        f"These NEXUS commands are not applied: {command.split()[0]!r} in {block}.",
+    )
+    assert (len(data.calibrations), data.traits().meanings) == (2, None)
+
+
+BEAST = (
+    CLEAN[: CLEAN.index("BEGIN CLADES")]
+    + """begin sets; taxset new = East West; taxset 'all three' = 1 - 3; end;
+begin assumptions; options scale = years;
+calibrate Old = normal(1000,50);
+calibrate new = offsetlognormal(1650, 200, 0.9);
+calibrate originate(new) = uniform(2000,3000);
+end;
+"""
+)
+
+
+@pytest.mark.parametrize(("old", "new"), [("", ""), (");", ")"), (");\nc", "),\nC")])
+def test_calibrations_as_beast_takes_them(saved, old, new):
+    data = read(saved(BEAST.replace(old, new)))
+    assert data.calibrations == (
+        Calibration("new", ("East", "West"), 0, inf, 2000, 3000, "offsetlognormal(1650, 200, 0.9)"),
+        Calibration("all three", ("Old", "East", "West")),
+        Calibration("Old", ("Old",), density="normal(1000, 50)"),
+    )
+    assert data.notes == ()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("ate Old", "ate Olde", "line 13: .* did you mean 'Old'"),
+        ("originate(new) = uniform", "new = normal", "line 15: .* its density twice"),
+        ("(1000,50)", "1000", "line 13: expected CALIBRATE name"),
+        ("1 - 3", "1 - 4", "line 11: 1-4 is not within the 3 languages"),
+        ("years", "months", "line 12: .* must be in years"),
+    ],
+)
+def test_faulty_calibrations_are_named(saved, old, new, message):
+    with pytest.raises(InputError, match=message):
+        read(saved(BEAST.replace(old, new)))
+
+
+@pytest.mark.parametrize(
+    "addition",
+    [
+        "CHARLABELS a_ascertainment a a b b;",
+        "CHARLABELS _ascertainment a_1 a_2 b_1 b_2;",
+        "CHARLABELS a_group a_cognate_7 a_lexeme_8 b_cognate_1 b_cognate_2;",
+        "END; BEGIN SETS; CHARSET a = 1-3\\2 2; CHARSET both = a 4-.; CHARSET b = 4 - 5; END;",
+    ],
+)
+def test_meanings_beside_an_ascertainment_column(saved, addition):
+    text = CLEAN.replace(ROWS + ";", "Old 010??\nEast 00110\nWest 00001;" + addition)
+    data = read(saved(text))
+    assert data.traits().meanings == tuple("aaabb")
+    assert data.with_wordless_missing().traits().cells[2].tolist() == [-1, -1, -1, 0, 1]
+    assert data.without_characters(only=["b"]).traits().cells.tolist() == [[-1, -1], [1, 0], [0, 1]]
+
+
+def test_charsets_too_large_to_be_meanings(saved):
+    matrix = f"dimensions nchar=20; matrix\nA {'1' * 20}\nB {'1' * 20};"
+    sets = "begin sets; charset words = 1-10; charset sounds = 11-20; end;"
+    assert read(saved(f"begin data; {matrix} end; {sets}")).traits().meanings is None
 
 
 def test_labels_give_meanings(saved):

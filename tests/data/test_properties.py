@@ -66,6 +66,14 @@ def both_codings(path):
 
 
 SAMPLES = [
+    (both_codings, b"#c\nID\tDOCULECT\tCONCEPT\tCOGID\tLOAN\n1\tA\tx\t1 2?\t0\n2\tB\tx\t-1\t1\n"),
+    (both_codings, b"iso,x_1,x_2,y_1\nA,1,0,?\nB,0,1,1\n"),
+    (
+        both_codings,
+        b"begin data;dimensions nchar=3;matrix\nA 101\nB 011\n;end;begin assumptions;\n"
+        b"charset x=1-2;charset y=3-.\\2;taxset t=A 2;calibrate t=lognormal(90,1)\n"
+        b"calibrate originate(A)=uniform(1,2);end;",
+    ),
     (
         both_codings,
         b"#NEXUS\nbegin taxa; taxlabels A 'B b'; end;\nbegin data; dimensions ntax=2 nchar=3;\n"
@@ -84,7 +92,11 @@ SAMPLES = [
 ]
 
 
-@pytest.mark.parametrize(("is_sound", "clean"), SAMPLES, ids=["nexus", "table", "ages", "tree"])
+@pytest.mark.parametrize(
+    ("is_sound", "clean"),
+    SAMPLES,
+    ids=["wordlist", "wide", "beast", "nexus", "table", "ages", "tree"],
+)
 @settings(max_examples=300)
 @given(random=st.randoms(use_true_random=True))
 def test_damaged_files(saved, is_sound, clean, random):

@@ -1,13 +1,15 @@
 """Files as they were published."""
 
 import json
+import re
 from collections import Counter
 from math import inf
 
 import numpy as np
 import pytest
 
-from ppl_lang.data import MISSING, Calibration, InputError, read, read_calibrations
+from ppl_lang.data import MISSING, Calibration, Coding, read, read_calibrations
+from ppl_lang.data.audit import findings
 from ppl_lang.data.newick import read_tree
 
 
@@ -90,8 +92,48 @@ def test_simulated_networks(shared):
 
 
 @pytest.mark.parametrize(
-    "name", ["beastling-csv/basic.csv", "beastling-csv/ie_cognates.csv", "lingpy-wordlist/KSL.qlc"]
+    ("name", "shape", "note"),
+    [
+        ("beastling-csv/basic.csv", (6, 10), "multistate"),
+        ("beastling-csv/ie_cognates.csv", (19, 110), "no cognate class: 78;"),
+        ("lingpy-wordlist/KSL.qlc", (7, 200), "Marked loans: 131;"),
+        ("cldf-dyen/cldf-metadata.json", (95, 200), "no cognate class: 6854;"),
+    ],
 )
-def test_other_layouts_are_not_taken_for_character_tables(shared, name):
-    with pytest.raises(InputError, match="one row for each character"):
-        read(shared / "data" / name)
+def test_wordlists(shared, name, shape, note):
+    data = read(shared / "data" / name)
+    assert data.characters().shape == shape
+    assert note in " ".join(data.notes)
+
+
+def test_iecor(shared):
+    data = read(shared / "data/cldf-iecor", Coding(loans="keep"))
+    assert (data.characters().shape, data.traits().shape) == ((160, 170), (160, 4981))
+    dates = {each.name: each.density for each in data.calibrations}
+    assert len(dates) == 52
+    assert dates["Hittite"] == "normal(3450, 125)"
+    assert dates["Vedic: Early"] == "offsetlognormal(3000, 700, 0.8)"
+
+
+def test_raw_and_cleaned_matrices_are_the_same(shared):
+    def columns(traits):
+        names = [re.sub("[.-]", "_", name.lstrip("*")) for name in traits.languages]
+        return sorted(names), sorted(map(bytes, traits.cells[np.argsort(names)].T.copy()))
+
+    folders = [path.parent for path in shared.glob("data/*/raw.nex")]
+    assert len(folders) == 5
+    for folder in folders:
+        raw, cleaned = (read(folder / name).traits() for name in ("raw.nex", "data.nex"))
+        assert columns(raw) == columns(cleaned)
+
+
+@pytest.mark.parametrize(
+    ("name", "finding"),
+    [
+        ("dyen-traitlab/dyen.nex", "Only 166 of 2661 traits"),
+        ("semitic-kitchen2009/data.nex", "far fewer 1s"),
+        ("ie-bouckaert2012/raw.nex", "284 column"),
+    ],
+)
+def test_findings(shared, name, finding):
+    assert finding in " ".join(findings(read(shared / "data" / name)))
