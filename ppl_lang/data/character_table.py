@@ -16,9 +16,11 @@ from ppl_lang.data.names import check_distinct, checked_name, listed, spelling
 from ppl_lang.data.recode import BINARY, is_presence_absence, to_traits
 from ppl_lang.data.table import Table
 from ppl_lang.data.traits import Traits
+from ppl_lang.data.wordlist import CLASSES
 
 # The first of these that a row fills is its label.
-LABELS = ("trait", *MEANING, "id")
+LABELS = ("trait", *MEANING, "word", "item", "id")
+_FEW_LANGUAGES = 30
 _REMARK = ("comment", "description", "note", "reference", "remark", "source")
 _REMARKS = (*_REMARK, *(f"{word}s" for word in _REMARK))
 _UNUSED = ("weight", "chartype", "concepticon_id", "concepticon_gloss", *_REMARKS)
@@ -34,6 +36,11 @@ def by_character(table: Table, coding: Coding) -> Dataset:
         for column, (key, heading) in enumerate(zip(table.keys, table.header, strict=True)):
             if key in roles:
                 raise InputError(f"the column {heading!r} appears twice")
+            if key in (*CLASSES, "value"):
+                raise InputError(
+                    f"the column {heading!r} suggests a row for each word, but no column is "
+                    "headed 'language'"
+                )
             if key in (*LABELS, *_UNUSED, "type", "homoplastic"):
                 roles[key] = column
             else:
@@ -77,6 +84,8 @@ def by_language(table: Table, coding: Coding) -> Dataset:
     lines: dict[str, int] = {}
     for line, cells in table.rows:
         with located(f"line {line}"):
+            if not cells[naming]:
+                raise InputError("the row has no language")
             if (first := lines.setdefault(spelling(checked_name(cells[naming])), line)) != line:
                 raise InputError(
                     f"the language {cells[naming]!r} is also on line {first}; a table with a row "
@@ -148,6 +157,11 @@ def _dataset(
     if strangers := _sharing_nothing(coded):
         notes.append(
             f"These are read as languages, but share no state with any other: {listed(strangers)}."
+        )
+    if len(languages) > max(3 * len(labels), _FEW_LANGUAGES):
+        notes.append(
+            f"There are {len(languages)} languages ({listed(languages, 3)}) and only "
+            f"{len(labels)} characters. If it is the other way round, change the first heading."
         )
     plain = not typed and set(coded.homoplastic) == {None}
     if plain and is_presence_absence(coded) and set().union(*coded.states) <= {"0", "1"}:

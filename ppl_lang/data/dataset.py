@@ -100,6 +100,7 @@ class Dataset:
         notes = [f"{path} replaces the data's own calibrations."] if self.calibrations else []
         if staying:
             notes = [f"{len(staying)} languages that {path} does not date keep their own dates."]
+        notes += [] if given else [f"{path} holds no calibration."]
         return self.noting(*notes)._restricted(uniquely_named([*given, *staying]), self.excluded)
 
     def without_calibrations(self, names: Iterable[str] = (), ages: Iterable[str] = ()) -> Self:

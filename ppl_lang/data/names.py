@@ -38,7 +38,7 @@ def checked_name(name: str) -> str:
 
 def spelling(name: str) -> str:
     """What two spellings of one name share: NEXUS writes a space as an underscore."""
-    return unicodedata.normalize("NFC", name).replace("_", " ")
+    return unicodedata.normalize("NFC", name).replace("_", " ").replace("\xa0", " ")
 
 
 def check_distinct(languages: Iterable[str]) -> None:

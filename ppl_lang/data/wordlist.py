@@ -1,6 +1,7 @@
 """Tables with a row for each word: LingPy's, EDICTOR's, BEASTling's long form and the like."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 from ppl_lang.data.cells import LANGUAGE, MEANING, UNKNOWN, parse_states
@@ -11,7 +12,7 @@ from ppl_lang.data.names import checked_name, listed, nearest_name, spelling
 from ppl_lang.data.table import Table, heading_key
 from ppl_lang.data.words import Word, code_words
 
-_CLASSES = (
+CLASSES = (
     "cogid", "cognate_class", "cognate_set", "cognateset", "cognateset_id", "cognate_set_id",
     "cognate_id", "cognate", "cognates", "cognacy", "cognate_sets", "cogids", "class",
 )  # fmt: skip
@@ -67,11 +68,11 @@ def class_column(table: Table, chosen: str | None) -> int:
         return _columns(table, [heading_key(chosen)])[0]
     # In LingPy and in CLDF wordlists, the value is the word as its source gives it.
     holds_words = "form" in keys or "doculect" in keys
-    if found := _columns(table, _CLASSES if holds_words else _CLASSES + _VALUES):
+    if found := _columns(table, CLASSES if holds_words else CLASSES + _VALUES):
         return next((c for c in found if any(cells[c] for _, cells in table.rows)), found[0])
     raise InputError(
-        f"none of the columns {listed(map(repr, table.header), 12)} is known to hold cognate classes; "
-        "name it with --cognates"
+        f"none of the columns {listed(map(repr, table.header), 12)} is known to hold cognate "
+        "classes; name it with --cognates"
     )
 
 
@@ -89,7 +90,8 @@ def judged_word(word: Word, cell: str, key: str) -> Word:
     """
     if cell in UNKNOWN:
         return word
-    if re.fullmatch(r"-?[1-9]\d?[,.]\d{3}|-?\d+,0+", cell):
+    thousands = r"[,.]" if key.endswith("s") else r"[,.\s]"
+    if re.fullmatch(rf"-?[1-9]\d?{thousands}\d{{3}}|-?\d+,0+|\d+-", cell):
         raise InputError(
             f"the class {cell!r} is ambiguous; write one number plainly, or several as 1/2"
         )
@@ -170,11 +172,13 @@ class _Spellings:
         """Two meanings that differ only in case are two if some language has a row for each."""
         folded: dict[str, tuple[str, int]] = {}
         for key, (name, line) in self._first.items():
-            other, above = folded.setdefault(key.casefold(), (name, line))
+            plain = " ".join(unicodedata.normalize("NFKC", key).casefold().rstrip(".").split())
+            other, above = folded.setdefault(plain, (name, line))
             if other != name and {w.language for w in words if w.meaning == name}.isdisjoint(
                 w.language for w in words if w.meaning == other
             ):
                 raise InputError(
-                    f"line {line}: the {self._what} {name!r} differs only in letter case from "
-                    f"{other!r} on line {above}; spell them alike, or tell them apart"
+                    f"line {line}: the {self._what} {name!r} differs only in letter case or "
+                    f"punctuation from {other!r} on line {above}; spell them alike, or tell them "
+                    "apart"
                 )
