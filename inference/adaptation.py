@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ppl_lang.inference.catastrophe_kernel import CatastropheTuning
 from ppl_lang.inference.contact_kernel import ContactTuning
 from ppl_lang.inference.iteration import Info, Tuning
-from ppl_lang.inference.nuts_kernel import NutsInfo, NutsTuning
+from ppl_lang.inference.nuts_kernel import NutsInfo, NutsTuning, in_coordinates
 from ppl_lang.inference.ridges import find_ridges
 from ppl_lang.inference.slots import SLOTS
 from ppl_lang.inference.tree_kernel import TreeTuning
@@ -19,7 +19,9 @@ from ppl_lang.inference.tree_kernel import TreeTuning
 _NUTS_ACCEPTANCE = 0.8
 _FLIP_ACCEPTANCE = 0.55
 # Interchanges and regrafts in an iteration, for each unit of the placements' total weight.
-_TREE_EFFORT = [1.0, 0.3]
+_TREE_EFFORT = [0.7, 0.2]
+# A placement that moves this seldom gets half the weight.
+_RARELY = 0.02
 # An iteration with contacts costs so much that the topology can have this many times more.
 _BESIDE_CONTACTS = 4
 # Births or deaths, lattice steps and flips in an iteration.
@@ -59,7 +61,7 @@ class Adaptation:
         # The mean squared gradient is the mean curvature. A clade not yet seen is likely to be
         # weakly supported, which leaves its age loose.
         self._curvatures = _Means(SLOTS, guess=8.0, confidence=1.0)
-        self._chances = _Means(2 * SLOTS, guess=0.1, confidence=0.5)
+        self._chances = _Means(2 * SLOTS, guess=0.05, confidence=0.5)
         self._contact_chances = _Means(SLOTS, guess=0.05, confidence=1.0)
         self._history: deque[NutsInfo] = deque(maxlen=400)
         self._mobility = np.array([languages, languages], float)
@@ -82,9 +84,10 @@ class Adaptation:
 
     def observe(self, info: Info, gain: float, searching: bool = False) -> None:
         self._step_size *= math.exp(gain * (info.nuts.acceptance - _NUTS_ACCEPTANCE))
-        self._curvatures.add(info.nuts.slots, info.nuts.gradient**2)
+        nuts = in_coordinates(info.nuts, self.tuning().nuts)
+        self._curvatures.add(nuts.slots, nuts.gradient**2)
         if not searching:
-            self._history.append(info.nuts)
+            self._history.append(nuts)
             self._eagerness *= math.exp(gain * (info.flip_acceptance - _FLIP_ACCEPTANCE))
             self._eagerness = min(self._eagerness, 1.0)
             self._chances.add(*info.tree.reports)
@@ -98,6 +101,7 @@ class Adaptation:
         variances = 1 / self._curvatures.read(memory)
         self._variances = jnp.asarray(variances)
         self._ridges = jnp.asarray(find_ridges(self._history, variances))
-        # With the square root, a move and its reverse share the imbalance between them evenly.
-        self._weights = jnp.asarray(np.sqrt(self._chances.read(memory=1.0)))
+        # The slowest clade decides when a run ends, so all that move at all get a like effort.
+        chances = self._chances.read(memory=1.0)
+        self._weights = jnp.asarray(chances / (chances + _RARELY))
         self._contact_weights = jnp.asarray(self._contact_chances.read(memory=1.0))

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.flatten_util import ravel_pytree
 from jaxtyping import Bool, Float, Int
@@ -29,7 +30,7 @@ class NutsInfo(NamedTuple):
     diverging: Bool[Array, ""]
     slots: Int[Array, " coordinates"]
     position: Float[Array, " coordinates"]
-    gradient: Float[Array, " coordinates"]
+    gradient: Float[Array, " coordinates"]  # as NUTS sees it: see `in_coordinates`
 
 
 def nuts_kernel(
@@ -73,9 +74,16 @@ def nuts_kernel(
         max_tree_depth=MAX_TREE_DEPTH,
     )
     state = nuts.sample(nuts.init(key, 0, jnp.zeros_like(position)), (), {})
-    # Woodbury's identity takes the gradient back through the map.
-    along = jnp.linalg.solve(jnp.eye(RIDGES) + ridges.T @ ridges, state.z_grad @ ridges)
-    end, gradient = position_at(state.z), (state.z_grad - ridges @ along) / scales
-    return locate(end)[0], NutsInfo(
-        state.accept_prob, state.num_steps, state.diverging, slots, end, gradient
-    )
+    end = position_at(state.z)
+    info = NutsInfo(state.accept_prob, state.num_steps, state.diverging, slots, end, state.z_grad)
+    return locate(end)[0], info
+
+
+def in_coordinates(info: NutsInfo, tuning: NutsTuning) -> NutsInfo:
+    """Take the gradient back through the linear map, by Woodbury's identity.
+
+    This is NumPy's work, as JAX runs one program at a time if they call LAPACK.
+    """
+    variances, ridges = (np.asarray(x)[info.slots] for x in (tuning.variances, tuning.ridges))
+    along = np.linalg.solve(np.eye(RIDGES) + ridges.T @ ridges, info.gradient @ ridges)
+    return info._replace(gradient=(info.gradient - ridges @ along) / np.sqrt(variances))

@@ -56,10 +56,9 @@ class Sampler:
         chains: int,
         seed: int | None,
         device: jax.Device,
-        interrupted: threading.Event | None = None,
     ) -> None:
         rngs = np.random.default_rng(seed).spawn(chains)
-        self._interrupted = interrupted or threading.Event()
+        self.interrupted = threading.Event()
         points = jax.device_put(start_points(target, rngs), device)
         key = np.zeros(2, np.uint32)
         first = key, points[0], Adaptation(points[0].tree.topology.languages).tuning()
@@ -82,7 +81,7 @@ class Sampler:
         """
 
         def past(moment: float) -> bool:
-            return self._interrupted.is_set() or time.monotonic() > moment
+            return self.interrupted.is_set() or time.monotonic() > moment
 
         now = time.monotonic()
         self._each(
@@ -110,7 +109,7 @@ class Sampler:
             cpu_seconds += time.process_time() - began
             kept = self._stacked()
             if len(kept["ages"][0]) < count:
-                ending: Ending = "interrupt" if self._interrupted.is_set() else "time"
+                ending: Ending = "interrupt" if self.interrupted.is_set() else "time"
                 return Sampling(kept, ending, thinning, cpu_seconds)
             if draws or (judgement := judge(kept)).done:
                 return Sampling(kept, "finished", thinning, cpu_seconds)

@@ -63,5 +63,11 @@ def fixed_value(site: Site, value: Any, labels: Sequence[str]) -> np.ndarray:
     with jax.ensure_compile_time_eval():
         inside = jnp.all(site["fn"].support(np.broadcast_to(value, shape)))
     if not isinstance(inside, jax.core.Tracer) and not inside:
-        raise InputError(f"{name} cannot be {value}: its prior's range is {site['fn'].support}.")
+        support = site["fn"].support
+        low, high = (
+            getattr(support, "lower_bound", None),
+            getattr(support, "upper_bound", "infinity"),
+        )
+        extent = support if low is None else f"from {low} to {high}"
+        raise InputError(f"{name} cannot be {value}: its prior's range is {extent}.")
     return value

@@ -222,8 +222,12 @@ class Target:
 
     def why_impossible(self, point: Point) -> str:
         """A sentence that names the sites without a finite density."""
-        sites = {n: site for n, site in self._sites_at(point).items() if site["type"] == "sample"}
-        names = [name for name, site in sites.items() if not jnp.isfinite(log_prob(site))]
+
+        def log_probs() -> dict[str, Array]:
+            sites = self._sites_at(point).items()
+            return {name: log_prob(site) for name, site in sites if site["type"] == "sample"}
+
+        names = [name for name, each in jax.jit(log_probs)().items() if not np.isfinite(each)]
         return f"The model gives no probability to {listed(names)}. Check any fixed parameters."
 
     def trace(self, tree: Tree | None, value_of: Callable[[Site], Array]) -> dict[str, Site]:

@@ -4,7 +4,7 @@ import hashlib
 import secrets
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
@@ -22,7 +22,7 @@ from ppl_lang.analysis.summary_tree import summary_newick
 from ppl_lang.api.config import data_file
 from ppl_lang.api.loading import Source
 from ppl_lang.api.options import FitOptions
-from ppl_lang.api.progress import ctrl_c, run_with_progress
+from ppl_lang.api.progress import run_with_progress
 from ppl_lang.api.study import Study, prepare
 from ppl_lang.data import Characters, InputError
 from ppl_lang.inference import Guide, Sampler
@@ -83,15 +83,14 @@ def fit(
         return to_datatree(draws, target.axes, target.labels, fixed, unit)
 
     folder = nullcontext() if out is None else claimed(Path(out), _record(study, settings))
-    with folder, ctrl_c() as interrupted, jax.default_device(device):
+    with folder, ExitStack() as stack, jax.default_device(device):
         sampling = run_with_progress(
-            lambda: Sampler(
-                target, Guide.of(study.data), settings.chains, settings.seed, device, interrupted
-            ),
+            lambda: Sampler(target, Guide.of(study.data), settings.chains, settings.seed, device),
             labelled,
             settings.draws,
             began + 60 * (settings.max_minutes or np.inf),
             study.warnings,
+            stack,
         )
         draws = labelled(sampling.draws)
         posterior = draws["posterior"].to_dataset()

@@ -42,6 +42,8 @@ def choose(dataset: Dataset, options: ModelOptions) -> Choice:
             raise InputError(
                 f"A model of your own sets its priors itself, so drop {listed(unused)}."
             )
+        if options.missing == "ignore":
+            raise InputError("A model of your own decides what ? means, so drop missing.")
         first = next(iter(inspect.signature(model).parameters.values()), None)
         multistate = first is not None and first.annotation in (Characters, "Characters")
     else:

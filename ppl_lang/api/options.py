@@ -37,6 +37,8 @@ class CommandOptions(ReadOptions):
         # One file can serve every command.
         for name in FitOptions.model_fields.keys() - cls.model_fields.keys():
             stored.pop(name, None)
+        if "out" in stored:
+            raise InputError(f"{config}: give the run's folder as --out, not in this file.")
         fixed: dict[str, Any] = {}
         try:
             for layer in stored, given:

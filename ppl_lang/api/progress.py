@@ -3,7 +3,7 @@
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import xarray as xr
 from rich.console import Console
@@ -17,11 +17,10 @@ _UNSETTLED = 1.05
 
 
 @contextmanager
-def ctrl_c() -> Iterator[threading.Event]:
+def _ctrl_c(pressed: threading.Event) -> Iterator[None]:
     """The first Ctrl-C only sets the event, so that the run can end in good order."""
-    pressed = threading.Event()
     if threading.current_thread() is not threading.main_thread():
-        yield pressed
+        yield
         return
 
     def note(*_: object) -> None:
@@ -30,7 +29,7 @@ def ctrl_c() -> Iterator[threading.Event]:
 
     usual = signal.signal(signal.SIGINT, note)
     try:
-        yield pressed
+        yield
     finally:
         signal.signal(signal.SIGINT, usual)
 
@@ -41,8 +40,12 @@ def run_with_progress(
     draws: int | None,
     deadline: float,
     warnings: list[str],
+    stack: ExitStack,
 ) -> Sampling:
-    """A terminal gets a bar, and a log file gets one line for each round."""
+    """A terminal gets a bar, and a log file gets one line for each round.
+
+    From the end of compilation until `stack` closes, Ctrl-C asks the chains to stop.
+    """
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
     for warning in warnings:
         console.print(warning)
@@ -65,4 +68,6 @@ def run_with_progress(
             total = None if progress is None else 1
             bar.update(task, description=status, total=total, completed=progress)
 
-        return compile_sampler().run(judge, draws, deadline, show)
+        sampler = compile_sampler()
+        stack.enter_context(_ctrl_c(sampler.interrupted))
+        return sampler.run(judge, draws, deadline, show)

@@ -60,6 +60,8 @@ def prepare(source: Source, options: ModelOptions) -> Study:
     def without_years(undated: bool, reason: str) -> Study:
         clades = [Calibration(each.name, each.taxa) for each in calibrations]
         nominal = Calibration("root", languages, NOMINAL_ROOT_AGE, NOMINAL_ROOT_AGE)
+        if options.max_root_age:
+            reason += " So max_root_age has no effect."
         study = study_under([*clades, nominal], options.model_copy(update={"max_root_age": None}))
         return study._replace(relative=True, undated=undated, warnings=[*study.warnings, reason])
 

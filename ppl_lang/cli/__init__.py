@@ -1,5 +1,6 @@
 """The `ppl-lang` command: argument parsing over the public functions."""
 
+import io
 import sys
 
 import typer
@@ -22,6 +23,8 @@ app.add_typer(reconstruct_commands.app)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         app()
     except InputError as error:

@@ -62,11 +62,14 @@ def _borrowing(result: Result) -> Iterator[str]:
 
 def _table(result: Result) -> Iterator[str]:
     """Per-language parameters are left to the JSON."""
-    row = "{:<34} {:>10} {:>9} {:>24} {:>6} {:>6}".format
+    shown = {
+        n: x
+        for n, x in result["parameters"].items()
+        if n.partition("[")[2][:-1] not in result["taxa"]
+    }
+    row = f"{{:<{max(map(len, shown))}}} {{:>10}} {{:>9}} {{:>24}} {{:>6}} {{:>6}}".format
     yield row("parameter", "mean", "sd", "95% HPD", "ESS", "R-hat")
-    for name, each in result["parameters"].items():
-        if name.partition("[")[2][:-1] in result["taxa"]:
-            continue
+    for name, each in shown.items():
         if each["ess"] is None:
             yield row(name, f"{each['mean']:.5g}", "fixed", "", "", "").rstrip()
         else:

@@ -22,6 +22,7 @@ def sample_contacts(
     """Declare up to `max_contacts` contacts, whose number is Poisson with mean `expected`.
 
     `strengths` is the prior on the chances of no loan, a loan from a to b, and one from b to a.
+    The default keeps loans in the minority, without which a contact could stand in for the tree.
     """
     if not max_contacts:
         return Contacts.none()
@@ -31,7 +32,7 @@ def sample_contacts(
     edges = per_topology(lambda: anchors.edges(tree))
     numpyro.deterministic("contact_count", anchors.active.sum())
     with numpyro.plate(CONTACT_PLATE, max_contacts):
-        chances = numpyro.sample(STRENGTHS, strengths or Dirichlet(np.array([4.0, 1.0, 1.0])))
+        chances = numpyro.sample(STRENGTHS, strengths or Dirichlet(np.array([12.0, 1.0, 1.0])))
         numpyro.deterministic("contact_ages", jnp.where(anchors.active, anchors.ages, jnp.nan))
         for end, name in enumerate(["contact_edge_a", "contact_edge_b"]):
             numpyro.deterministic(name, jnp.where(anchors.active, edges[:, end], -1))
