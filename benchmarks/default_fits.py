@@ -23,8 +23,9 @@ def main(arguments):
         )
     seconds, usage = time.monotonic() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
     summary = json.loads(done.stdout)
+    cpu_seconds = usage.ru_utime + usage.ru_stime
     print(
-        f"exit {done.returncode} after {seconds:.0f} s, {usage.ru_utime + usage.ru_stime:.0f} CPU-s,"
+        f"exit {done.returncode} after {seconds:.0f} s, {cpu_seconds:.0f} CPU-s,"
         f" {usage.ru_maxrss / 2**20:.2f} GiB for {summary['chains']} chains",
         *summary["problems"],
     )

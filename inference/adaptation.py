@@ -18,16 +18,16 @@ from ppl_lang.inference.tree_kernel import TreeTuning
 
 _NUTS_ACCEPTANCE = 0.8
 _FLIP_ACCEPTANCE = 0.55
-# Interchanges and regrafts in an iteration, for each unit of the placements' total weight.
-_TREE_EFFORT = [0.7, 0.2]
+# Interchanges, regrafts and rerootings in an iteration, for each unit of their total weight.
+_TREE_EFFORT = [0.7, 0.2, 0.15]
 # A placement that moves this seldom gets half the weight.
 _RARELY = 0.02
 # An iteration with contacts costs so much that the topology can have this many times more.
-_BESIDE_CONTACTS = 4
+_BESIDE_CONTACTS = 7
 # Births or deaths, lattice steps and flips in an iteration.
 _CATASTROPHE_EFFORT = [2, 6, 30]
 # Replacements, slides and changes of strength for each contact in an iteration.
-_CONTACT_EFFORT = [3, 1, 1]
+_CONTACT_EFFORT = [6, 1, 1]
 _POLYMORPHISM_EFFORT = 4
 
 
@@ -54,23 +54,27 @@ class _Means:
 class Adaptation:
     """Step sizes follow every iteration. Tables change only at the end of a window."""
 
-    def __init__(self, languages: int) -> None:
+    def __init__(self, languages: int, contacts: bool = False) -> None:
         self._languages = languages
-        self._tree_effort = np.array(_TREE_EFFORT)
+        self._tree_effort = np.array(_TREE_EFFORT) * (_BESIDE_CONTACTS if contacts else 1)
         self._step_size, self._eagerness = 0.05, 0.05
         # The mean squared gradient is the mean curvature. A clade not yet seen is likely to be
         # weakly supported, which leaves its age loose.
         self._curvatures = _Means(SLOTS, guess=8.0, confidence=1.0)
-        self._chances = _Means(2 * SLOTS, guess=0.05, confidence=0.5)
+        self._chances = _Means(3 * SLOTS, guess=0.05, confidence=0.5)
         self._contact_chances = _Means(SLOTS, guess=0.05, confidence=1.0)
         self._history: deque[NutsInfo] = deque(maxlen=400)
-        self._mobility = np.array([languages, languages], float)
-        self._even = jnp.asarray(np.ones(2 * SLOTS))
+        self._mobility = np.full(3, float(languages))
+        self._even = jnp.asarray(np.ones(3 * SLOTS))
         self.end_window(memory=0.0)
 
     def tuning(self, heat: float = 1.0, searching: bool = False) -> Tuning:
         """While `searching`, topology gets most of the effort, and events get none."""
-        tree = [self._languages] * 2 if searching else np.ceil(self._mobility * self._tree_effort)
+        tree = (
+            [self._languages, self._languages, 4]
+            if searching
+            else np.ceil(self._mobility * self._tree_effort)
+        )
         # These stay NumPy's, as copying each to the device would cost more than passing it.
         array: Any = np.array
         return Tuning(
@@ -93,7 +97,6 @@ class Adaptation:
             self._chances.add(*info.tree.reports)
             if info.contacts:
                 self._contact_chances.add(*info.contacts)
-                self._tree_effort = np.array(_TREE_EFFORT) * _BESIDE_CONTACTS
             self._mobility += 0.1 * (info.tree.total_weights - self._mobility)
 
     def end_window(self, memory: float) -> None:

@@ -8,13 +8,16 @@ from jax import Array
 
 from ppl_lang.inference.adaptation import Adaptation
 from ppl_lang.inference.iteration import Info, Tuning
-from ppl_lang.inference.target import Point
+from ppl_lang.inference.target import OUTCOMES, Point
 
 type Iterate = Callable[[Array | np.ndarray, Point, Tuning], tuple[Point, Info]]
 type Draw = dict[str, np.ndarray]
 
 _HEATS = np.geomspace(0.02, 1.0, 12)
 _ITERATIONS_PER_HEAT = 10
+# Contacts and the tree freeze together, so they have a second and slower annealing.
+_CONTACT_HEATS = np.linspace(0.5, 0.95, 10)
+_ITERATIONS_PER_CONTACT_HEAT = 25
 _WINDOW = 50
 _LEAST_WINDOWS = 8
 
@@ -27,13 +30,17 @@ class Chain:
         self.draws: list[Draw] = []
         self.iterations = 0
         self._iterate, self._rng = iterate, rng
-        self._adaptation = Adaptation(point.tree.topology.languages)
+        self._has_contacts = len(point.values.get(OUTCOMES, ())) > 0
+        self._adaptation = Adaptation(point.tree.topology.languages, self._has_contacts)
 
     def warm_up(self, stop: Callable[[], bool]) -> None:
         """Anneal, then tune until the likelihood no longer climbs, then settle the step sizes."""
         for heat in _HEATS:
             self._window(_ITERATIONS_PER_HEAT, stop, gain=0.5, heat=heat, searching=True)
             self._adaptation.end_window(memory=0.3)
+        for heat in _CONTACT_HEATS if self._has_contacts else ():
+            self._window(_ITERATIONS_PER_CONTACT_HEAT, stop, gain=0.3, heat=heat)
+            self._adaptation.end_window(memory=0.6)
         levels: list[float] = []
         while not stop() and (len(levels) < _LEAST_WINDOWS or levels[-1] > max(levels[:-1])):
             levels.append(self._window(_WINDOW, stop, gain=0.3))

@@ -16,8 +16,10 @@ from ppl_lang.trees.sweeps import fold_down
 
 type Noise = Float[Array, " 5"]
 
-# The chance that `replace` removes a contact, and does not put it elsewhere.
-_REMOVAL = 0.3
+# How `replace` treats a contact that is there: it removes it, moves one end, or else moves both.
+_REMOVAL, _ONE_END = 0.15, 0.6
+# The chance that `restrengthen` also turns the direction of the loans.
+_TURN = 0.2
 
 
 class Places(NamedTuple):
@@ -54,21 +56,25 @@ def reanchor(target: Target, point: Point, which: Array, noise: Noise) -> Point:
 
 def replace(target: Target, places: Places, point: Point, which: Array, noise: Noise) -> Proposal:
     """Add the contact, remove it, or put it elsewhere, as the places' weights suggest."""
-    packed = point.values[target.contacts]
-    was_active = packed[which, 0] > 0
+    packed, old = point.values[target.contacts], edges_of(target, point, which)
+    was_active, edges = packed[which, 0] > 0, jnp.arange(len(places.chances))
     is_active = ~was_active | (noise[0] > _REMOVAL)
-    a, b = jnp.divmod(pick(places.chances.ravel(), noise[1]), len(places.chances))
-    age = places.youngest[a, b] + noise[2] * places.overlap[a, b]
-    anchors = _languages_below(point.tree, jnp.stack([a, b]), noise[3:])
-    placed = jnp.concatenate([jnp.ones(1), anchors, age[None]])
+    one_end, keeps_a = was_active & (noise[0] > 1 - _ONE_END), noise[0] > 1 - _ONE_END / 2
 
-    def log_chance(start_active: Array, end_active: Array, a: Array, b: Array) -> Array:
-        placing = places.log_densities[a, b] + jnp.log(1 - _REMOVAL * start_active)
-        return jnp.where(end_active, placing, jnp.log(_REMOVAL))
+    def chances_from(ends: Array) -> Array:
+        same_a, same_b = edges[:, None] == ends[0], edges == ends[1]
+        return places.chances * (~one_end | jnp.where(keeps_a, same_a, same_b) & (same_a != same_b))
 
-    back = log_chance(is_active, was_active, *edges_of(target, point, which))
+    def log_placing(start: Array, end: Array) -> Array:
+        return places.log_densities[end[0], end[1]] - jnp.log(chances_from(start).sum())
+
+    new = jnp.stack(jnp.divmod(pick(chances_from(old).ravel(), noise[1]), len(edges)))
+    age = places.youngest[new[0], new[1]] + noise[2] * places.overlap[new[0], new[1]]
+    placed = jnp.concatenate([jnp.ones(1), _languages_below(point.tree, new, noise[3:]), age[None]])
+    back = jnp.where(was_active, log_placing(new, old), jnp.log(_REMOVAL))
+    forth = jnp.where(is_active, log_placing(old, new), jnp.log(_REMOVAL))
     moved = _with(point, target.contacts, packed.at[which].set(is_active * placed))
-    return Proposal(moved, back - log_chance(was_active, is_active, a, b))
+    return Proposal(moved, jnp.where(chances_from(old).any(), back - forth, -jnp.inf))
 
 
 def slide(target: Target, point: Point, which: Array, noise: Noise) -> Proposal:
@@ -84,6 +90,7 @@ def restrengthen(target: Target, point: Point, which: Array, noise: Noise) -> Pr
         return Proposal(point, jnp.zeros(()))
     strengths, logs = point.values[STRENGTHS], (2 * noise[:2] - 1) * 2 * 5 ** -noise[2]
     loans = strengths[which, 1:] * jnp.exp(logs)
+    loans = jnp.where(noise[3] < _TURN, loans[::-1], loans)
     strengths = strengths.at[which].set(jnp.append(1 - loans.sum(), loans))
     return Proposal(_with(point, STRENGTHS, strengths), logs.sum())
 

@@ -6,6 +6,9 @@ import jax
 
 from ppl_lang.data import InputError
 
+# XLA keeps to half of a CPU's widest vectors unless it is told otherwise.
+COMPILER_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
+
 
 def find_device(kind: str) -> jax.Device:
     """Call this before JAX has computed anything, or the CPU keeps the settings that it has.

@@ -5,7 +5,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from ppl_lang.inference.metropolis import acceptance
 from ppl_lang.inference.target import OUTCOMES, Point, Target
 
 
@@ -28,7 +27,8 @@ def polymorphism_kernel(
         shift = 1 + jnp.floor(noise[1][cells.character] * (cells.sizes - 1))
         new = jnp.where(chosen, (old + shift) % cells.sizes, old)
         terms = target.density_and_terms(at(new), outcomes)[1][0]
-        accepted = noise[2] < acceptance(heat * (terms - old_terms))
+        # Barker's rule. Under Metropolis's, two states that fit alike would take turns for ever.
+        accepted = (index == 0) | (noise[2] < jax.nn.sigmoid(heat * (terms - old_terms)))
         return jnp.where(accepted[cells.character], new, old), jnp.where(accepted, terms, old_terms)
 
     start = point.values[target.inherited], jnp.full(characters, -jnp.inf)

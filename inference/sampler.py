@@ -14,6 +14,7 @@ import numpy as np
 from ppl_lang.data import InputError
 from ppl_lang.inference.adaptation import Adaptation
 from ppl_lang.inference.chain import Chain
+from ppl_lang.inference.devices import COMPILER_OPTIONS
 from ppl_lang.inference.guide import Guide
 from ppl_lang.inference.iteration import iterate
 from ppl_lang.inference.start import start_points
@@ -62,7 +63,7 @@ class Sampler:
         points = jax.device_put(start_points(target, rngs), device)
         key = np.zeros(2, np.uint32)
         first = key, points[0], Adaptation(points[0].tree.topology.languages).tuning()
-        compiled = jax.jit(partial(iterate, target, guide)).lower(*first).compile()
+        compiled = jax.jit(partial(iterate, target, guide)).lower(*first).compile(COMPILER_OPTIONS)
         if not np.isfinite(compiled(*first)[1].draw["log_posterior"]):
             raise InputError(target.why_impossible(points[0]))
         self.chains = [Chain(compiled, *each) for each in zip(points, rngs, strict=True)]

@@ -1,7 +1,7 @@
 """Proposals that change the topology, or the scale of time."""
 
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 from jaxtyping import Float, Int
 
 from ppl_lang.inference.guide import Guide
@@ -31,28 +31,8 @@ def interchange(target: Target, point: Point, node: Node, noise: Noise) -> tuple
         top - jnp.maximum(ages[node], ages[x]) for x in (topology.siblings[node], uncle)
     )
     stretch = jnp.where(noise[0] < 0.5, new_room / room, 1.0)
-    log_ratio = jnp.log(stretch)
-    if EFFECTIVE_LENGTHS in target.continuous:
-        point, log_jacobian = _keep_unrooted_lengths(point, node)
-        log_ratio += log_jacobian
     moved, node = _reattach(target, point, node, uncle, top - stretch * (top - ages[parent]))
-    return Proposal(moved, log_ratio), node
-
-
-def _keep_unrooted_lengths(point: Point, node: Node) -> tuple[Point, Array]:
-    """Next to the root, an interchange only moves the root onto the edge of `node`'s sibling.
-
-    The two halves of the edge that it leaves are joined, and the other is cut in the same ratio.
-    """
-    topology, lengths = point.tree.topology, point.values[EFFECTIVE_LENGTHS]
-    parent = topology.parents[node]
-    edges = jnp.stack([parent, topology.siblings[parent], topology.siblings[node]])
-    half, other_half, cut = lengths[edges]
-    whole = half + other_half
-    moved = lengths.at[edges].set(jnp.stack([cut * half / whole, whole, cut * other_half / whole]))
-    at_root = topology.parents[parent] == topology.root
-    values = point.values | {EFFECTIVE_LENGTHS: jnp.where(at_root, moved, lengths)}
-    return point._replace(values=values), jnp.where(at_root, jnp.log(cut / whole), 0.0)
+    return Proposal(moved, jnp.log(stretch)), node
 
 
 def regraft(
@@ -107,6 +87,16 @@ def regraft(
     )
     log_ratio = chances_leaving(onto)[1][sibling] - log_forth[onto]
     log_ratio += log_age_density(sibling, ages[parent]) - log_age_density(onto, age)
+    if EFFECTIVE_LENGTHS in target.continuous:
+        edges = jnp.stack([parent, sibling, onto])
+        values, log_jacobian = lax.cond(
+            possible & (edges != topology.root).all(),
+            recut,
+            lambda values, _: (values, jnp.zeros(())),
+            point.values,
+            edges,
+        )
+        point, log_ratio = point._replace(values=values), log_ratio + log_jacobian
     moved, node = _reattach(target, point, node, onto, age)
     return Proposal(moved, jnp.where(possible, log_ratio, -jnp.inf)), node
 
@@ -146,9 +136,26 @@ def _reattach(
 
     # If the root changes, the old root gains an edge, and takes the values that the new one had.
     edges = jnp.where(old == topology.root, old[-1], old)[:-1]
-    values = {
-        name: jnp.take(value, edges, target.edge_axes[name]) if name in target.edge_axes else value
-        for name, value in point.values.items()
-    }
     tree = Tree(new, ages.at[parent].set(age)[old])
-    return Point(tree, values), jnp.argmax(old == node).astype(jnp.int32)
+    moved = Point(tree, edge_values(target, point.values, edges))
+    return moved, jnp.argmax(old == node).astype(jnp.int32)
+
+
+def edge_values(
+    target: Target, values: dict[str, Array], sources: Int[Array, " edges"]
+) -> dict[str, Array]:
+    """The sites' values, once each edge has taken those of its source."""
+    axes = target.edge_axes
+    return {n: jnp.take(x, sources, axes[n]) if n in axes else x for n, x in values.items()}
+
+
+def recut(values: dict[str, Array], edges: Int[Array, " 3"]) -> tuple[dict[str, Array], Array]:
+    """Join the effective lengths of two edges into the second, and cut the third in their ratio.
+
+    The first edge takes one part of the third. Also gives the log Jacobian.
+    """
+    lengths = values[EFFECTIVE_LENGTHS]
+    half, other_half, cut = lengths[edges]
+    whole = half + other_half
+    parts = jnp.stack([cut * half / whole, whole, cut * other_half / whole])
+    return values | {EFFECTIVE_LENGTHS: lengths.at[edges].set(parts)}, jnp.log(cut / whole)

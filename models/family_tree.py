@@ -39,3 +39,9 @@ def effective_lengths(tree: Tree) -> Float[Array, " edges"]:
     spread = numpyro.sample("edge_spread", dist.Uniform(0.2, 2.5))
     with tree.edges():
         return numpyro.sample(EFFECTIVE_LENGTHS, dist.LogNormal(jnp.log(tree.lengths), spread))
+
+
+def unrooted_shares(tree: Tree, lengths: Float[Array, " edges"]) -> Float[Array, " edges"]:
+    """Each edge's share of its edge in the unrooted tree, where the two at the root are one."""
+    at_root = tree.topology.parents == tree.topology.root
+    return jnp.where(at_root, lengths / jnp.sum(at_root * lengths), 1.0)

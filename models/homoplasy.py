@@ -9,8 +9,8 @@ import numpyro.distributions as dist
 
 from ppl_lang.data import Characters
 from ppl_lang.distributions import Changes, Homoplasy, InheritedStates, Outliers, sample_contacts
-from ppl_lang.models.character_groups import by_group, homoplasy_groups, irreversible, shows_change
-from ppl_lang.models.family_tree import TreeOptions, effective_lengths, family_tree
+from ppl_lang.models.character_groups import by_group, homoplasy_chances, irreversible, shows_change
+from ppl_lang.models.family_tree import TreeOptions, effective_lengths, family_tree, unrooted_shares
 from ppl_lang.trees import Constraints
 
 type Mechanism = Literal["no-common", "rates-across-sites", "explicit"]
@@ -25,6 +25,7 @@ def homoplasy(
     mechanism: Mechanism = "no-common",
     max_contacts: int = 3,
     rates_vary: bool = True,
+    free_root: bool = False,
     outliers: bool = True,
     changes_seen: bool = True,
     polymorphic: Literal["inherit-one", "missing"] = "inherit-one",
@@ -45,16 +46,15 @@ def homoplasy(
         )
     shape = None
     if mechanism != "rates-across-sites":
-        shape = by_group("change_shape", dist.LogNormal(1.0, 1.0), data.types)
+        shape = by_group("change_shape", dist.LogNormal(0.0, 1.0), data.types)
     if mechanism == "explicit":
         with tree.edges():
             length *= numpyro.sample("_events", dist.Gamma(shape, shape).to_event(1))
         shape = None
+    elif shape is not None and not strict_clock:
+        shape *= unrooted_shares(tree, length[:, 0])[:, None]
 
-    groups, one_way = homoplasy_groups(data), irreversible(data)
-    to_h = by_group("to_homoplastic", dist.Uniform(0.0, 1.0), groups, if_none=1.0)
-    from_h = by_group("from_homoplastic", dist.Uniform(0.0, 1.0), groups, if_none=0.0)
-    root_h = by_group("root_homoplastic", dist.Uniform(0.0, 1.0), groups, if_none=0.0)
+    to_h, from_h, root_h = homoplasy_chances(data, free_root)
 
     extras = {}
     if max_contacts:
@@ -64,7 +64,7 @@ def homoplasy(
         weight = numpyro.sample("outlier_weight", dist.Beta(1.0, 19.0))
         concentration = numpyro.sample("outlier_concentration", dist.LogNormal(np.log(5), 1.0))
         extras["outliers"] = Outliers(weight, concentration)
-    if changes_seen and shows_change(data)[one_way].all():
+    if changes_seen and shows_change(data)[one_way := irreversible(data)].all():
         extras["changed"] = one_way
     if polymorphic == "inherit-one" and (cells := InheritedStates(data)).event_shape[0]:
         extras["inherited"] = numpyro.sample("_inherited", cells)

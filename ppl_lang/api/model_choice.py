@@ -16,7 +16,7 @@ from ppl_lang.models.character_groups import irreversible, shows_change
 from ppl_lang.models.family_tree import TreeOptions
 
 _DOLLO = ("catastrophes", "catastrophe_rate_prior", "missing")
-_HOMOPLASY = ("mechanism", "max_contacts", "changes_seen", "polymorphic")
+_HOMOPLASY = ("mechanism", "max_contacts", "free_root", "changes_seen", "polymorphic")
 _NOT_FOR = {"dollo": (*_HOMOPLASY, "clock"), "homoplasy": (*_DOLLO, "min_present")}
 
 
@@ -50,9 +50,11 @@ def choose(dataset: Dataset, options: ModelOptions) -> Choice:
         if unused := changed(_NOT_FOR[model]):
             warnings.append(f"The {model} model makes no use of {listed(unused)}.")
         if multistate := model == "homoplasy":
-            model = partial(
-                homoplasy, strict_clock=options.clock == "strict", **settings(_HOMOPLASY)
-            )
+            implied = {
+                "strict_clock": options.clock == "strict",
+                "free_root": options.free_root or "root_homoplastic" in options.set,
+            }
+            model = partial(homoplasy, **settings(_HOMOPLASY) | implied)
         else:
             model = partial(dollo, **settings(_DOLLO))
     data, notes = (_characters if multistate else _traits)(dataset, options)

@@ -99,6 +99,9 @@ class ModelOptions(DataOptions):
     max_contacts: int = Field(
         3, ge=0, le=MOST_CONTACTS, description="Homoplasy model: the most contact edges."
     )
+    free_root: bool = Field(
+        False, description="Homoplasy model: never hold root_homoplastic at its equilibrium."
+    )
     changes_seen: bool = Field(
         True, description="Homoplasy model: sound changes were listed because they are seen."
     )

@@ -110,9 +110,11 @@ class Homoplasy(Distribution):
         network = per_topology(lambda: Network.of(self.tree, self.contacts))
         shares = network.shares(self.tree, self.contacts)
         sharers = per_topology(lambda: _sharers(states, layout.is_lone.shape[1]))
-        parts = self._log_hypotheses(layout, states, sharers, network, shares, outcomes)
-
         changed = np.zeros(count, bool) if self.changed is None else np.asarray(self.changed)
+        parts = self._log_hypotheses(layout, states, sharers, network, shares, outcomes)
+        counted = per_topology(lambda: layout.counted(states, changed))
+        parts = jnp.where(counted[:, None], parts, -jnp.inf)
+
         if (seen := np.flatnonzero(changed)).size:
             log_seen = self._log_change_seen(seen, states[:, seen] != MISSING, network, shares)
             parts -= jnp.zeros(count).at[seen].set(log_seen)

@@ -43,6 +43,7 @@ class Layout(NamedTuple):
     cells: Int[np.ndarray, "languages characters"]  # a polymorphic cell has its first state
     polymorphic: Polymorphic
     is_lone: Bool[np.ndarray, "characters states"]  # shown by one language, and with no lane
+    is_declared: Bool[np.ndarray, " characters"]
 
     def by_column(self, table: Array) -> Array:
         """From a last axis of characters to one of columns."""
@@ -57,6 +58,18 @@ class Layout(NamedTuple):
         if inherited is not None:
             chosen = jnp.asarray(poly.states)[np.arange(len(poly.sizes)), inherited.astype(int)]
         return jnp.asarray(self.cells).at[poly.language, poly.character].set(chosen)
+
+    def counted(
+        self, states: Int[Array, "languages characters"], changed: Bool[np.ndarray, " characters"]
+    ) -> Bool[Array, "hypotheses characters"]:
+        """A state that only polymorphic cells hold may go unseen, and its lane then repeats "none".
+
+        "None" is itself ruled out for a character that is known to have `changed`.
+        """
+        counted = jnp.ones(self.named.shape, bool).at[0].set(~changed)
+        if len(self.polymorphic.sizes):
+            counted &= (self.named < 0) | (states[:, None] == self.named).any(axis=0)
+        return counted | self.is_declared
 
 
 @lru_cache(maxsize=8)
@@ -96,7 +109,10 @@ def lay_out(data: Characters) -> Layout:
     cells = np.array(
         [[cell[0] if cell else MISSING for cell in row] for row in data.cells], np.int32
     )
-    return Layout(characters, homoplastic, places, named, cells.T, _polymorphic(data), is_lone)
+    is_declared = np.array([known is not None for known in data.homoplastic])
+    return Layout(
+        characters, homoplastic, places, named, cells.T, _polymorphic(data), is_lone, is_declared
+    )
 
 
 def _polymorphic(data: Characters) -> Polymorphic:

@@ -21,7 +21,8 @@ from ppl_lang.trees.contacts import Network
 from ppl_lang.trees.sweeps import fold_up, row, upward
 
 _OFF, _CLOSED, _OPEN = (np.int8(code) for code in range(3))
-# A node's numbers are multiplied by this when their sum falls below its reciprocal.
+# A node's numbers are multiplied by this when their sum falls below its reciprocal. They are a
+# product of two such sums, so they may need it twice.
 _BOOST = 2.0**200
 # More than any number of languages.
 _BASE = 1 << 15
@@ -111,12 +112,14 @@ def log_marking(
         total = sum(jax.tree.leaves(marks[0]))
         for lone in marks[1:]:
             total = total + (np.arange(len(total)) == 0)[:, None] * sum(jax.tree.leaves(lone))
-        faint = lax.optimization_barrier(total < 1 / _BOOST)
+        faint = lax.optimization_barrier(
+            (total < 1 / _BOOST).astype(jnp.int8) + (total < _BOOST**-2)
+        )
         boosts = sum(
             jnp.where(code == _OFF, 0, x[1])
             for code, x in zip(inputs[1], [first, second], strict=True)
         )
-        factor = jnp.where(faint, _BOOST, 1.0)
+        factor = jnp.where(faint == 0, 1.0, jnp.where(faint == 1, _BOOST, _BOOST**2))
         return jax.tree.map(lambda x: x * factor[: len(x)], marks), boosts + faint
 
     leaves = marks, jnp.zeros(shown.shape, jnp.int16)

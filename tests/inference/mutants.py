@@ -15,6 +15,7 @@ from ppl_lang.trees.coordinates import AgeCoordinates
 
 TERMS = (
     "clade choice",
+    "first stage",
     "stretch",
     "edge choice",
     "age density",
@@ -57,6 +58,10 @@ def mutated(removed):
         (catastrophe_moves, "log_flip_chance", "flip chances"),
     ]:
         wrap(owner, name)(lambda f, *args, term=term: (x := f(*args)) - part(term, x))
+
+    @wrap(tree_kernel, "second_stage")
+    def _(second_stage, log_ratio, first):
+        return second_stage(log_ratio, first - part("first stage", first))
 
     @wrap(tree_moves, "interchange")
     def _(interchange, *args):
