@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from ppl_lang.distributions import contacts, homoplasy
-from ppl_lang.inference import contact_kernel, contact_moves, tree_moves
+from ppl_lang.inference import contact_kernel, contact_moves, rerooting, tree_kernel, tree_moves
 from ppl_lang.inference import target as targets
 from ppl_lang.trees.coordinates import AgeCoordinates
 from ppl_lang.trees.tree import EFFECTIVE_LENGTHS
@@ -21,7 +21,10 @@ TERMS = (
     "scaled strengths",
     "outcome chances",
     "pair years",
-    "unrooted lengths",
+    "cut lengths",
+    "path ages",
+    "clade choice",
+    "first stage",
     "scaled lengths",
     "scaled rates",
     "age coordinates",
@@ -82,11 +85,16 @@ def mutated(removed):
         wrap(owner, "draw_rows")(lambda f, x, u: f(x - part("outcome chances", x) / 2, u))
     wrap(contacts, "pair_years")(lambda f, x: jnp.where(removed["pair years"], 2e4, f(x)))
     wrap(AgeCoordinates, "log_jacobian")(lambda f, *a: (x := f(*a)) - part("age coordinates", x))
+    wrap(rerooting, "_log_age_density")(lambda f, *a: (x := f(*a)) - part("path ages", x))
+    wrap(tree_kernel, "log_choice")(lambda f, *a: (x := f(*a)) - part("clade choice", x))
+    wrap(tree_kernel, "second_stage")(lambda f, ratio, x: f(ratio, x - part("first stage", x)))
 
-    @wrap(tree_moves, "_keep_unrooted_lengths")
-    def _(keep, *args):
-        point, log_jacobian = keep(*args)
-        return point, log_jacobian - part("unrooted lengths", log_jacobian)
+    def recut(original, *args):
+        values, log_jacobian = original(*args)
+        return values, log_jacobian - part("cut lengths", log_jacobian)
+
+    for owner in tree_moves, rerooting:
+        wrap(owner, "recut")(recut)
 
     @wrap(tree_moves, "rescale")
     def _(rescale, target, point, *args):

@@ -23,7 +23,7 @@ BATCH = 2_000
 MOVES = {
     "replace": (
         "contacts",
-        [4, 0, 0],
+        [8, 0, 0],
         "contact ends",
         [
             "place weights",
@@ -36,9 +36,15 @@ MOVES = {
     "slide": ("contacts", [0, 4, 0], "depth", ["even anchors"]),
     "restrengthen": ("contacts", [0, 0, 4], "log strength 1", ["scaled strengths"]),
     "all contact moves": ("contacts", [1, 1, 1], "depth", []),
-    "interchange": ("tree", [8, 0, 0], "log effective", ["unrooted lengths"]),
-    "regraft": ("tree", [0, 8, 0], "length", []),
-    "rescale": ("tree", [0, 0, 8], "root", ["scaled lengths", "scaled rates", "pair years"]),
+    "interchange": ("tree", [8, 0, 0, 0], "length", []),
+    "regraft": ("tree", [0, 8, 0, 0], "length", ["cut lengths"]),
+    "reroot": (
+        "tree",
+        [0, 0, 8, 0],
+        "length",
+        ["cut lengths", "path ages", "clade choice", "first stage"],
+    ),
+    "rescale": ("tree", [0, 0, 0, 8], "root", ["scaled lengths", "scaled rates", "pair years"]),
     "nuts": ("nuts", None, "root", ["age coordinates", "site coordinates", "pair years"]),
     "inherit": ("polymorphism", None, "cell 2 inherits 0", ["likelihood"]),
     "report": ("report", None, "1 has outcome 1", ["outcome chances"]),
@@ -99,7 +105,6 @@ def scores(uneven_tuning):
             found = paired_scores(before, after, weights[:end])
             if term and found.worst > 1.5 * THRESHOLD:
                 break
-        print(f"{move} without {term}, {end} draws: {found}")
         return found
 
     return scores

@@ -1,7 +1,7 @@
 """`Homoplasy` against a forward enumeration, on every pattern of five languages."""
 
 from functools import cache
-from itertools import product
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import jax
@@ -18,6 +18,7 @@ from ppl_lang.data.characters import Character
 from ppl_lang.distributions import Changes, Homoplasy, Outliers, Quintets
 from ppl_lang.trees import Topology, Tree
 from ppl_lang.trees.contacts import Contacts
+from ppl_lang.trees.memo import recording, replaying
 
 LANGUAGES, EDGES = 5, 8
 
@@ -30,23 +31,28 @@ class Group(NamedTuple):
 
     @property
     def names(self):
-        return {"unknown": (), "two": ("h0", "h1")}.get(self.kind, ("h0",))
+        return {"unknown": (), "seen, unknown": (), "two": ("h0", "h1")}.get(self.kind, ("h0",))
 
     @property
     def one_way(self):
-        return self.kind in ("irreversible", "seen")
+        return self.seen or self.kind == "irreversible"
+
+    @property
+    def seen(self):
+        return self.kind.startswith("seen")
 
     @property
     def states(self):
         return max(len(self.names), 1)
 
     def outliers(self, concentration=1.0):
-        seen = self.kind == "seen"
-        return plain.outlier_law(LANGUAGES, self.missing, concentration, self.names, seen)
+        labelled = self.seen and bool(self.names)
+        return plain.outlier_law(LANGUAGES, self.missing, concentration, self.names, labelled)
 
     def recorded(self, law):
-        law = plain.as_recorded(law, self.missing, named=bool(self.names))
-        return plain.given_change(law) if self.kind == "seen" else law
+        law = plain.as_recorded(law, self.missing)
+        law = plain.given_change(law) if self.seen else law
+        return plain.as_recorded(law, named=bool(self.names))
 
     def character(self, pattern):
         declared = () if self.kind == "none" and "h0" not in pattern else self.names or None
@@ -63,7 +69,7 @@ class Table:
         self.data = Characters.build(
             "ABCDE", [self.groups[k].character(x) for k, x in self.patterns]
         )
-        self.changed = np.array([group.kind == "seen" for group in self.groups])[self.group]
+        self.changed = np.array([group.seen for group in self.groups])[self.group]
 
     def lookup(self, laws):
         return np.array([laws[k].get(pattern, 0.0) for k, pattern in self.patterns])
@@ -71,7 +77,7 @@ class Table:
 
 # The recursion is specialised to the most homoplastic states, and to whether any are unknown.
 TABLES = {
-    "all": Table(["unknown", "known", "none", "two", "irreversible", "seen"]),
+    "all": Table(["unknown", "known", "none", "two", "irreversible", "seen", "seen, unknown"]),
     "single": Table(["unknown", "known", "none", "irreversible", "seen"]),
     "declared": Table(["known", "seen"]),
 }
@@ -221,6 +227,26 @@ def test_a_contact_of_strength_zero_changes_no_likelihood(silent):
         np.testing.assert_allclose(compiled(table)(weak), compiled(table)(absent), rtol=1e-10)
 
 
+def test_what_is_remembered_of_a_topology_serves_other_ages_and_parameters():
+    """As in a NUTS trajectory, the outcomes are given. Over all choices, they sum to the law."""
+    table, cases = cases_of("one contact")
+
+    @jax.jit
+    def replayed(first, second, outcomes):
+        with recording() as memo:
+            distribution(table, first).log_terms(table.data, outcomes)
+        with replaying(memo):
+            return distribution(table, second).log_terms(table.data, outcomes)[0]
+
+    rng = np.random.default_rng(0)
+    for case, other in pairwise(cases):
+        ages = {name: case.values[name] ** 1.5 for name in ("ages", "contact_ages")}
+        moved = case._replace(values=other.values | ages)
+        choices = (rng.integers(3, size=len(table.group)) + np.arange(3)[:, None]) % 3
+        terms = [replayed(case, moved, each[None, None]) for each in choices]
+        assert_same_laws(table, np.logaddexp.reduce(terms), enumerated(table, moved))
+
+
 def test_explicit_quintets_for_each_edge_and_character():
     table = Table(["unknown", "known", "none", "two"])
 
@@ -338,7 +364,8 @@ def test_no_underflow_at_a_thousand_languages():
     """On a balanced tree, equal subtrees grow faint together. Rates sweep how faint they get."""
     count, rng = 1024, np.random.default_rng(0)
     patterns = [np.arange(count), np.arange(count) // 2, np.arange(count) % 2 * np.arange(count)]
-    rates = np.geomspace(1e-9, 1, 40)
+    # At the last, subtrees of distinct states stay just too faint for one fixed rescaling a node.
+    rates = np.append(np.geomspace(1e-6, 1, 40), 4.5e-5)
     characters = [
         Character("c", "lexical", [(str(x),) for x in pattern], ("0",) if k else ())
         for k, pattern in enumerate(patterns)

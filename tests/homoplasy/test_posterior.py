@@ -18,7 +18,7 @@ from ..inference.scores import THRESHOLD, Scores
 from .mutants import mutated, without
 from .small_family import FOUR, exact_draws, state_of, statistics, target_and_guide
 
-BATCHES, DRAWS = 80, 6_000
+BATCHES, DRAWS, MUTANT_DRAWS = 80, 6_000, 2_400
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +36,7 @@ def scores():
     def scores(law, term=None):
         """With next to no heat, the same program samples the prior on trees and contacts."""
         heat = 1.0 if law == "posterior" else 1e-12
-        rng, visited = np.random.default_rng(0), []
+        rng, visited, draws = np.random.default_rng(0), [], MUTANT_DRAWS if term else DRAWS
 
         def recorded(*args):
             point, info, state = step(without(term), heat, *args)
@@ -45,8 +45,8 @@ def scores():
 
         chain = Chain(recorded, *start_points(target, [rng]), rng)
         chain.warm_up(lambda: False)
-        chain.sample(DRAWS, 1, lambda: False)
-        sampled = statistics(jax.tree.map(lambda *x: np.stack(x), *visited[-DRAWS:]))
+        chain.sample(draws, 1, lambda: False)
+        sampled = statistics(jax.tree.map(lambda *x: np.stack(x), *visited[-draws:]))
         states, weights = exact_draws(law)
         found, average = {}, partial(np.average, weights=weights)
         for name, exact in statistics(states).items():
@@ -55,7 +55,6 @@ def scores():
             if average(exact != 0) > 0.01 and np.ptp(1.0 * exact):
                 error = np.linalg.norm(weights * (exact - mean)) / weights.sum()
                 found[name] = (batches.mean() - mean) / np.hypot(stats.sem(batches), error)
-        print(law, term, len(found), Scores(found))
         return Scores(found)
 
     return scores

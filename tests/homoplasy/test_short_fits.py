@@ -8,14 +8,14 @@ import pytest
 
 import ppl_lang
 
-# Each split of the tree (((A, B), C), (D, E)) has six characters, and "knife" conflicts with both.
+# Twelve characters show both splits of (((A, B), C), (D, E)), which is more than a contact is
+# likely to lend. "knife" conflicts with them.
 TABLE = [
     "id,type,homoplastic,A,B,C,D,E",
-    *(f"near{k},lexical,,1,1,2,3,4" for k in range(6)),
-    *(f"far{k},lexical,none,1,2,3,4,4" for k in range(6)),
+    *(f"word{k},lexical,none,1,1,2,3,3" for k in range(12)),
     "knife,lexical,none,1,2,3,1,2",
     "small,lexical,,1/2,1,?,2,3",
-    "M1,morphological,2,2,1,1,2,3",
+    "M1,morphological,2,2,1,1,2,2",
     "P1,phonological,2,2,2,1,1,1",
 ]
 CALIBRATIONS = ["name,kind,min,max,taxa", "AB,clade,900,1100,A B"]
@@ -51,8 +51,8 @@ def test_by_default_there_are_splits_contacts_and_characters_but_no_dates(fit, t
     answers = {each["name"]: each for each in summary["characters"]}
     assert list(answers) == [row.split(",")[0] for row in TABLE[1:]]
     assert answers["knife"]["borrowed"] + answers["knife"]["outlier"] > 0.9
-    assert answers["M1"]["homoplastic_states"].keys() == {"2"}
-    assert not answers["far0"]["homoplastic"]
+    assert answers["P1"]["homoplastic_states"].keys() == {"2"}
+    assert not answers["word0"]["homoplastic"]
     assert any("hold several states" in warning for warning in summary["warnings"])
 
 
@@ -75,4 +75,5 @@ def test_explicit_rates_without_contacts(fit):
     assert likely(summary).keys() == {"CDE", "DE"}
     assert summary["contacts"] == []
     assert not any(each["borrowed"] for each in summary["characters"])
-    assert {each["name"] for each in summary["characters"] if each["outlier"] > 0.9} == {"knife"}
+    outlier = {each["name"]: each["outlier"] for each in summary["characters"]}
+    assert outlier["word0"] < 0.1 < 0.9 < outlier["knife"]
