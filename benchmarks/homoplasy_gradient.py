@@ -3,6 +3,9 @@
 Both have the work that depends on the topology alone done beforehand, as in a NUTS trajectory.
 
 taskset -c 0 python benchmarks/homoplasy_gradient.py ../shared/data/ringe-screened
+
+Large arrays cost either form a fresh set of pages on every call. To time the arithmetic alone, set
+MALLOC_MMAP_MAX_=0 MALLOC_ARENA_MAX=1 MALLOC_TRIM_THRESHOLD_=4000000000, so that glibc keeps them.
 """
 
 import sys
