@@ -23,11 +23,11 @@ _TREE_EFFORT = [0.7, 0.2, 0.15]
 # A placement that moves this seldom gets half the weight.
 _RARELY = 0.02
 # An iteration with contacts costs so much that the topology can have this many times more.
-_BESIDE_CONTACTS = 7
+_BESIDE_CONTACTS = np.array([14, 4, 10])
 # Births or deaths, lattice steps and flips in an iteration.
 _CATASTROPHE_EFFORT = [2, 6, 30]
 # Replacements, slides and changes of strength for each contact in an iteration.
-_CONTACT_EFFORT = [6, 1, 1]
+_CONTACT_EFFORT = [4, 1, 1]
 _POLYMORPHISM_EFFORT = 4
 
 

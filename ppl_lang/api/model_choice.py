@@ -11,6 +11,7 @@ import numpy as np
 from ppl_lang.api.options import ModelOptions
 from ppl_lang.data import MISSING, Characters, Dataset, InputError, Traits
 from ppl_lang.data.names import listed
+from ppl_lang.data.recode import is_presence_absence
 from ppl_lang.models import dollo, homoplasy
 from ppl_lang.models.character_groups import irreversible, shows_change
 from ppl_lang.models.family_tree import TreeOptions
@@ -64,6 +65,8 @@ def choose(dataset: Dataset, options: ModelOptions) -> Choice:
 def _traits(dataset: Dataset, options: ModelOptions) -> tuple[Traits, list[str]]:
     written = dataset.traits()
     traits, notes = written.registered(options.min_present), []
+    if isinstance(dataset.coded, Characters) and not is_presence_absence(dataset.coded):
+        notes.append("The characters are multistate; a binary model takes each state as one trait.")
     if dropped := written.shape[1] - traits.shape[1]:
         notes.append(
             f"Dropped {dropped} of {written.shape[1]} traits, as present in fewer than "
@@ -88,7 +91,7 @@ def _characters(dataset: Dataset, options: ModelOptions) -> tuple[Characters, li
             "inherit-one": "One state of each came down the tree, and the sampler infers which.",
             "missing": "They are read as missing.",
         }
-        notes.append(f"{cells} cells hold several states. {treatment[options.polymorphic]}")
+        notes.append(f"Cells that hold several states: {cells}. {treatment[options.polymorphic]}")
     one_way = irreversible(data)
     if one_way.any() and not callable(options.model):
         notes.append(f"{one_way.sum()} phonological character(s) are taken to be irreversible.")

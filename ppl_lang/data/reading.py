@@ -5,7 +5,6 @@ from pathlib import Path
 
 from ppl_lang.data.cells import LANGUAGE, MEANING
 from ppl_lang.data.character_table import LABELS, by_character, by_language
-from ppl_lang.data.characters import Characters
 from ppl_lang.data.cldf import read_cldf
 from ppl_lang.data.cldf_tables import find_metadata
 from ppl_lang.data.coding import Coding
@@ -14,7 +13,6 @@ from ppl_lang.data.errors import InputError, located
 from ppl_lang.data.files import read_text
 from ppl_lang.data.nexus import parse_nexus
 from ppl_lang.data.nexus_syntax import is_nexus
-from ppl_lang.data.recode import is_presence_absence
 from ppl_lang.data.table import parse_table, read_table
 from ppl_lang.data.wordlist import parse_wordlist
 from ppl_lang.data.workbook import is_workbook
@@ -29,10 +27,7 @@ def read(path: str | Path, coding: Coding | None = None, sheet: str | None = Non
     """The data in a NEXUS file, a CLDF folder or its metadata, a wordlist or a table."""
     with located(path):
         data = _read(Path(path), coding or Coding(), sheet)
-    notes = data.notes
-    if isinstance(data.coded, Characters) and not is_presence_absence(data.coded):
-        notes += ("The characters are multistate; a binary model takes each state as one trait.",)
-    return replace(data, notes=notes, source=str(path))
+    return replace(data, source=str(path))
 
 
 def _read(path: Path, coding: Coding, sheet: str | None) -> Dataset:

@@ -4,6 +4,7 @@ from datetime import date
 import openpyxl
 import pytest
 
+from ppl_lang import check
 from ppl_lang.data import Coding, InputError, read
 
 CLEAN = """id,type,homoplastic,Old Irish,Moré,West
@@ -70,8 +71,8 @@ def test_each_state_becomes_a_trait(saved):
     assert traits.cells[:, :5].tolist() == [[1, 0, 1, 0, 1], [0, 1, -1, -1, -1], [1, 0, 0, 1, 0]]
 
 
-def test_notes_name_a_doubtful_column_and_the_recoding(saved):
-    doubt, recoding = read(saved("id,A,B,Checked\nx,1,1,yes\ny,2,3,\n")).notes
+def test_warnings_name_a_doubtful_column_and_the_recoding(saved):
+    doubt, recoding, *_ = check(saved("id,A,B,Checked\nx,1,1,yes\ny,2,3,\n"))["warnings"]
     assert doubt.endswith("share no state with any other: Checked.")
     assert "each state as one trait" in recoding
 
