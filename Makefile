@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test lint demo
+.PHONY: test lint demo verify
 
 test: lint
 	$(BIN)/pytest -n auto --dist loadfile
@@ -18,6 +18,10 @@ lint: .venv/installed
 demo: .venv/installed
 	rm -rf build/demo
 	$(BIN)/ppl-lang fit ppl_lang/examples/simulated.nex --out build/demo
+
+verify: .venv/installed
+	$(BIN)/python verification/reversibility.py
+	$(BIN)/python verification/departures.py
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

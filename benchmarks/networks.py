@@ -1,4 +1,4 @@
-"""Default homoplasy fits on simulated networks, scored against the truth.
+"""Homoplasy fits on simulated networks, scored against the truth.
 
 python benchmarks/networks.py ../shared/reference/networks/*.csv
 
@@ -6,8 +6,8 @@ Beside each table lies a JSON file with the true `newick` and `contacts`. A spli
 found if its probability is above a half, and a contact must have exactly the true two clades.
 """
 
+import argparse
 import json
-import sys
 from pathlib import Path
 
 import ppl_lang
@@ -27,8 +27,8 @@ def ends(contact):
     return frozenset(frozenset(contact[end]) for end in "ab")
 
 
-def score(path):
-    summary = ppl_lang.fit(path, model="homoplasy", seed=1).summary
+def score(path, draws):
+    summary = ppl_lang.fit(path, model="homoplasy", draws=draws, seed=1).summary
     truth = json.loads(path.with_suffix(".json").read_text())
     true = true_splits(truth["newick"], summary["taxa"])
     found = {frozenset(each["taxa"]) for each in summary["clades"] if each["probability"] > 0.5}
@@ -43,5 +43,9 @@ def score(path):
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:]:
-        score(Path(name))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", type=Path, nargs="+")
+    parser.add_argument("--draws", type=int, help="in each chain; by default, until converged")
+    args = parser.parse_args()
+    for table in args.tables:
+        score(table, args.draws)

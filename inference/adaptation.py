@@ -54,8 +54,8 @@ class _Means:
 class Adaptation:
     """Step sizes follow every iteration. Tables change only at the end of a window."""
 
-    def __init__(self, languages: int, contacts: bool = False) -> None:
-        self._languages = languages
+    def __init__(self, languages: int, is_mixture: bool = False, contacts: bool = False) -> None:
+        self._languages, self._is_mixture = languages, is_mixture
         self._tree_effort = np.array(_TREE_EFFORT) * (_BESIDE_CONTACTS if contacts else 1)
         self._step_size, self._eagerness = 0.05, 0.05
         # The mean squared gradient is the mean curvature. A clade not yet seen is likely to be
@@ -69,17 +69,22 @@ class Adaptation:
         self.end_window(memory=0.0)
 
     def tuning(self, heat: float = 1.0, searching: bool = False) -> Tuning:
-        """While `searching`, topology gets most of the effort, and events get none."""
+        """While `searching`, topology gets most of the effort, and events get none.
+
+        On a poor tree every multistate character is an outlier, and the likelihood shows no way to
+        a better one. So that search is greedy, and follows parsimony.
+        """
         tree = (
             [self._languages, self._languages, 4]
             if searching
             else np.ceil(self._mobility * self._tree_effort)
         )
+        weights = self._even if searching else self._weights
         # These stay NumPy's, as copying each to the device would cost more than passing it.
         array: Any = np.array
         return Tuning(
             array(heat),
-            TreeTuning(array([*tree, 1], int), self._even if searching else self._weights),
+            TreeTuning(array([*tree, 1], int), weights, array(searching and self._is_mixture)),
             CatastropheTuning(array(_CATASTROPHE_EFFORT) * (not searching), array(self._eagerness)),
             NutsTuning(array(self._step_size), self._variances, self._ridges),
             ContactTuning(array(_CONTACT_EFFORT) * (not searching), self._contact_weights),

@@ -31,7 +31,9 @@ class Chain:
         self.iterations = 0
         self._iterate, self._rng = iterate, rng
         self._has_contacts = len(point.values.get(OUTCOMES, ())) > 0
-        self._adaptation = Adaptation(point.tree.topology.languages, self._has_contacts)
+        self._adaptation = Adaptation(
+            point.tree.topology.languages, OUTCOMES in point.values, self._has_contacts
+        )
 
     def warm_up(self, stop: Callable[[], bool]) -> None:
         """Anneal, then tune until the likelihood no longer climbs, then settle the step sizes."""

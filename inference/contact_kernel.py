@@ -14,6 +14,7 @@ from jaxtyping import Float, Int
 
 from ppl_lang.distributions.homoplasy import draw_rows
 from ppl_lang.inference import contact_moves as moves
+from ppl_lang.inference.guide import Guide
 from ppl_lang.inference.metropolis import Reports, accept_or_reject, acceptance, kind_of, stay
 from ppl_lang.inference.target import OUTCOMES, Point, Target
 
@@ -30,10 +31,10 @@ class _State(NamedTuple):
 
 
 def contact_kernel(
-    target: Target, key: Array, point: Point, heat: Array, tuning: ContactTuning
+    target: Target, guide: Guide, key: Array, point: Point, heat: Array, tuning: ContactTuning
 ) -> tuple[Point, Reports]:
     """Also reports how well each pair of clades served as a contact."""
-    places = moves.Places.of(point.tree, tuning.weights)
+    places = moves.Places.of(point.tree, tuning.weights, guide)
     room, characters = point.values[OUTCOMES].shape
 
     def slot_of(point: Point, which: Array) -> Array:

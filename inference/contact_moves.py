@@ -7,17 +7,19 @@ from jax import Array
 from jaxtyping import Float, Int
 
 from ppl_lang.distributions.contacts import STRENGTHS
+from ppl_lang.inference.guide import Guide
 from ppl_lang.inference.metropolis import Proposal, pick
 from ppl_lang.inference.slots import pair_slots
 from ppl_lang.inference.target import Point, Target
 from ppl_lang.trees import Tree
-from ppl_lang.trees.contacts import Anchors
-from ppl_lang.trees.sweeps import fold_down
+from ppl_lang.trees.contacts import Anchors, languages_below, shared_ages
 
 type Noise = Float[Array, " 5"]
 
 # How `replace` treats a contact that is there: it removes it, moves one end, or else moves both.
 _REMOVAL, _ONE_END = 0.15, 0.6
+# The share of new places that the guide chooses.
+_GUIDED = 0.4
 # The chance that `restrengthen` also turns the direction of the loans.
 _TURN = 0.2
 
@@ -32,13 +34,15 @@ class Places(NamedTuple):
     chances: Float[Array, "edges edges"]
 
     @classmethod
-    def of(cls, tree: Tree, weights: Float[Array, " slots"]) -> Self:
-        bottoms, tops = tree.ages[:-1], tree.ages[tree.topology.parents]
-        youngest = jnp.maximum(bottoms[:, None], bottoms)
-        overlap = jnp.maximum(jnp.minimum(tops[:, None], tops) - youngest, 0)
-        overlap = jnp.where(jnp.eye(len(tops), dtype=bool), 0, overlap)
+    def of(cls, tree: Tree, weights: Float[Array, " slots"], guide: Guide) -> Self:
+        """The weights know the places that a chain has tried, and the guide finds others."""
+        youngest, overlap = shared_ages(tree)
         slots, sizes = pair_slots(tree.topology), tree.topology.clade_sizes()[:-1]
-        densities = weights[slots] / jnp.sum(weights[slots] * overlap)
+        learned, guided = (
+            each / jnp.sum(each * overlap)
+            for each in (weights[slots], (0.1 + guide.likely_loans(tree.topology)) ** 2)
+        )
+        densities = (1 - _GUIDED) * learned + _GUIDED * guided
         log_densities = jnp.log(densities / sizes / sizes[:, None])
         return cls(youngest, overlap, slots, log_densities, densities * overlap)
 
@@ -96,12 +100,8 @@ def restrengthen(target: Target, point: Point, which: Array, noise: Noise) -> Pr
 
 
 def _languages_below(tree: Tree, edges: Int[Array, " 2"], uniforms: Array) -> Int[Array, " 2"]:
-    topology = tree.topology
-    is_top = jnp.arange(topology.root)[:, None] == edges
-    below = fold_down(jnp.logical_or, jnp.zeros(2, bool), is_top, topology.parents)
-    return jnp.stack(
-        [pick(1.0 * below[: topology.languages, end], uniforms[end]) for end in (0, 1)]
-    )
+    below = languages_below(tree, edges)
+    return jnp.stack([pick(1.0 * below[:, end], uniforms[end]) for end in (0, 1)])
 
 
 def _with(point: Point, name: str, value: Array) -> Point:

@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 from jaxtyping import Bool, Float, Int
 
-from ppl_lang.data import MISSING, Characters, Traits
+from ppl_lang.data import MISSING, Characters, Joint, Traits
 from ppl_lang.distributions.blocks import count_bits, to_words, union_below, union_outside
 from ppl_lang.trees import Topology
 from ppl_lang.trees.sweeps import fold_down
@@ -26,8 +26,10 @@ class Guide:
         self._vocabulary = present.sum() * cells.shape[1] / max(known.sum(), 1)
 
     @classmethod
-    def of(cls, data: Traits | Characters) -> Self:
-        """Each state of a multistate character counts as a trait."""
+    def of(cls, data: Traits | Characters | Joint) -> Self:
+        """Each state of a multistate character counts as a trait. Of joint data, cognates serve."""
+        if isinstance(data, Joint):
+            data = data.traits
         if isinstance(data, Traits):
             return cls(data.cells)
         traits = [
@@ -53,6 +55,13 @@ class Guide:
         nearer = count_bits(has & (below & ~outside)[:-1] & beside)
         on_path = fold_down(jnp.add, jnp.int32(0), further - nearer, parents)
         return on_path + count_bits(knows & ~has & below & outside)
+
+    def likely_loans(self, topology: Topology) -> Int[Array, "edges edges"]:
+        """For each two edges, the traits that seem to be new on both."""
+        below = union_below(jnp.asarray(self._present), topology)
+        first, second = below[topology.children[:-1, 0]], below[topology.children[:-1, 1]]
+        new = jnp.concatenate([self._present, first & second]) & ~below[topology.siblings]
+        return count_bits(new[:, None] & new)
 
     def change_variances(self, topology: Topology) -> Float[Array, " edges"]:
         """Roughly how uncertain each edge's -log survival is: a Poisson count over an exposure."""

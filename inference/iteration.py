@@ -9,9 +9,11 @@ from jaxtyping import Float, Int
 
 from ppl_lang.inference.catastrophe_kernel import CatastropheTuning, catastrophe_kernel
 from ppl_lang.inference.contact_kernel import ContactTuning, contact_kernel
+from ppl_lang.inference.gibbs_kernel import gibbs_kernel
 from ppl_lang.inference.guide import Guide
 from ppl_lang.inference.metropolis import Reports
 from ppl_lang.inference.nuts_kernel import NutsInfo, NutsTuning, nuts_kernel
+from ppl_lang.inference.own_moves import own_kernel
 from ppl_lang.inference.polymorphism_kernel import polymorphism_kernel
 from ppl_lang.inference.target import Point, Target
 from ppl_lang.inference.tree_kernel import TreeInfo, TreeTuning, tree_kernel
@@ -39,16 +41,19 @@ class Info(NamedTuple):
 def iterate(
     target: Target, guide: Guide, key: Array, point: Point, tuning: Tuning
 ) -> tuple[Point, Info]:
-    keys = jax.random.split(key, 6)
+    keys = jax.random.split(key, 8)
     point, tree_info = tree_kernel(target, guide, keys[0], point, tuning.heat, tuning.tree)
     contact_reports = None
     if target.contacts:
         point, contact_reports = contact_kernel(
-            target, keys[3], point, tuning.heat, tuning.contacts
+            target, guide, keys[3], point, tuning.heat, tuning.contacts
         )
     if target.inherited:
         point = polymorphism_kernel(target, keys[4], point, tuning.heat, tuning.polymorphism_steps)
+    for number, move in enumerate(target.moves):
+        point = own_kernel(target, move, jax.random.fold_in(keys[6], number), point, tuning.heat)
     memo = target.memo(point)
+    point = gibbs_kernel(target, memo, keys[7], point, tuning.heat)
     flip_acceptance = jnp.zeros(())
     if target.catastrophes:
         point, flip_acceptance = catastrophe_kernel(

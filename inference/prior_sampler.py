@@ -21,8 +21,9 @@ from ppl_lang.distributions import TreePrior
 from ppl_lang.inference import tree_moves
 from ppl_lang.inference.guide import Guide
 from ppl_lang.inference.metropolis import accept_or_reject, acceptance, stay
+from ppl_lang.inference.sites import Site
 from ppl_lang.inference.start import start_points
-from ppl_lang.inference.target import Point, Site, Target
+from ppl_lang.inference.target import Point, Target
 from ppl_lang.trees import Topology
 
 CHAINS = 4
@@ -99,8 +100,9 @@ def _tree_prior(target: Target) -> Target:
         with suppress(_TreeDeclared), _UntilTree():
             target.model()
 
-    names = Target(model).shapes
-    return Target(model, {name: value for name, value in target.fixed.items() if name in names})
+    names = Target(model, moves=target.moves).shapes
+    fixed = {name: value for name, value in target.fixed.items() if name in names}
+    return Target(model, fixed, target.moves)
 
 
 def _iterate(

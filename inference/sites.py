@@ -9,16 +9,21 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jaxtyping import Float
+from numpyro.distributions.constraints import is_dependent
 
 from ppl_lang.data import InputError, nearest_name
 from ppl_lang.data.names import listed, spelling
-from ppl_lang.distributions import TreePrior
+from ppl_lang.distributions import Catastrophes, TreePrior
 
 type Site = dict[str, Any]
 
+# These check their own supports.
+_CHECKED = TreePrior, Catastrophes
+
 
 def is_latent(site: Site) -> bool:
-    return site["type"] == "sample" and not site["is_observed"]
+    """Neither data nor a handler has given it a value."""
+    return site["type"] == "sample" and not site.get("is_given")
 
 
 def is_continuous(site: Site) -> bool:
@@ -38,9 +43,10 @@ def plate_axes(sites: Mapping[str, Site]) -> dict[str, dict[str, int]]:
 
 def log_prob(site: Site) -> Float[Array, ""]:
     density = site["fn"].log_prob(site["value"])
-    if not site["is_observed"] and is_continuous(site):
+    support = site["fn"].support
+    if not (site["is_observed"] or isinstance(site["fn"], _CHECKED) or is_dependent(support)):
         # Moves may step outside a support, where not every distribution says so.
-        density = jnp.where(site["fn"].support(site["value"]), density, -jnp.inf)
+        density = jnp.where(support(site["value"]), density, -jnp.inf)
     return jnp.sum(density if site["scale"] is None else site["scale"] * density)
 
 
@@ -70,4 +76,4 @@ def fixed_value(site: Site, value: Any, labels: Sequence[str]) -> np.ndarray:
         )
         extent = support if low is None else f"from {low} to {high}"
         raise InputError(f"{name} cannot be {value}: its prior's range is {extent}.")
-    return value
+    return value if is_continuous(site) or isinstance(site["fn"], _CHECKED) else value.astype(int)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -42,8 +43,12 @@ def _place(target: Target, children: Array, age_noise: Array, noise: dict[str, A
 
     def value_of(site: Site) -> Array:
         prior, jitter = site["fn"], noise[site["name"]]
-        if prior.support.is_discrete:
+        if site["name"] in (target.catastrophes, target.contacts, target.inherited):
             return jnp.zeros(jitter.shape)
+        if values := target.enumerable.get(site["name"]):
+            return _likeliest(prior, values)
+        if prior.support.is_discrete:
+            return jnp.broadcast_to(jnp.round(_middle(prior)), jitter.shape).astype(int)
         transform = biject_to(prior.support)
         middle = transform.inv(jnp.broadcast_to(_middle(prior), jitter.shape))
         middle = jnp.where(jnp.isfinite(middle), middle, 0.0)
@@ -54,6 +59,13 @@ def _place(target: Target, children: Array, age_noise: Array, noise: dict[str, A
     if target.outcomes_shape:
         values[OUTCOMES] = jnp.zeros(target.outcomes_shape, jnp.int8)
     return Point(tree, values)
+
+
+def _likeliest(prior: Any, values: range) -> Array:
+    options = jnp.stack([jnp.full(prior.shape(), value) for value in values])
+    logs = jnp.where(prior.support(options), prior.log_prob(options), -jnp.inf)
+    best = jnp.expand_dims(logs.argmax(axis=0), range(-prior.event_dim, 0))
+    return jnp.broadcast_to(values.start + best, prior.shape())
 
 
 def _middle(prior: object) -> Array | float:

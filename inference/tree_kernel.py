@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from ppl_lang.inference import rerooting, tree_moves
 from ppl_lang.inference.guide import Guide
@@ -32,6 +32,7 @@ _SLACK = 1.5
 class TreeTuning(NamedTuple):
     counts: Int[Array, " 4"]  # the steps of each kind in one call
     weights: Float[Array, " 3*slots"]  # how often each kind of step chooses each placement
+    greedy: Bool[Array, ""]  # regrafts follow the guide with no correction, so only for warm-up
 
 
 class TreeInfo(NamedTuple):
@@ -85,6 +86,8 @@ def tree_kernel(
                 lambda: (tree_moves.rescale(target, old.point, noise[:3]), node),
             ],
         )
+        ignored = tuning.greedy & (kind == REGRAFT) & jnp.isfinite(proposal.log_ratio)
+        proposal = proposal._replace(log_ratio=jnp.where(ignored, 0.0, proposal.log_ratio))
         # Delayed acceptance: a first test by the prior spares many likelihoods. A regraft's ratio
         # stays out of it, since it is there to offset the likelihood.
         log_prior = target.density(proposal.point).log_prior

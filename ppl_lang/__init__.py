@@ -7,11 +7,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ppl_lang.api.ancestors import ancestors
     from ppl_lang.api.check import check
     from ppl_lang.api.convert import convert
     from ppl_lang.api.fit import Run, fit
     from ppl_lang.api.loglik import loglik
     from ppl_lang.api.reconstruct import reconstruct, screen
+    from ppl_lang.api.simulate import simulate
     from ppl_lang.api.summary import summary
     from ppl_lang.data import Coding, InputError, read
 
@@ -19,6 +21,7 @@ __all__ = [
     "Coding",
     "InputError",
     "Run",
+    "ancestors",
     "check",
     "convert",
     "fit",
@@ -26,6 +29,7 @@ __all__ = [
     "read",
     "reconstruct",
     "screen",
+    "simulate",
     "summary",
 ]
 

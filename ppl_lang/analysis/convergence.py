@@ -96,7 +96,8 @@ class Interim(NamedTuple):
 
 def interim_verdict(posterior: xr.Dataset) -> Interim:
     """The same tests as in the final verdict, with the slow ones left until the others pass."""
-    traces, mixings, trees_differ = scalar_traces(posterior), {}, False
+    traces, trees_differ = scalar_traces(posterior), False
+    mixings: dict[str, Mixing | None] = {}
     for name, trace in traces.items():
         if len(mixings) >= _HEADLINES and scalar_faults(mixings):
             break

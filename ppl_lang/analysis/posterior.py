@@ -10,6 +10,8 @@ from ppl_lang.distributions.plates import CHARACTER_PLATE, CONTACT_PLATE
 from ppl_lang.trees.tree import EDGE_PLATE, EFFECTIVE_LENGTHS, LANGUAGE_PLATE
 
 YEARS, RELATIVE, UNDATED = "years", "root age", "none"
+# So many draws of each chain keep their private sites, and can be run through the model again.
+_WHOLE_DRAWS = 250
 _STATISTICS = ("diverging", "n_steps")
 _DATES = ("root_age", "tree_length")
 _IN_YEARS = (*_DATES, "ages", "contact_ages", EFFECTIVE_LENGTHS)
@@ -34,18 +36,37 @@ def to_datatree(
             if name in sites and values.ndim > 2:
                 dims[sites[name]] = dim
         if age_unit != YEARS:
-            unit = root_age.reshape(root_age.shape + (1,) * (values.ndim - 2))
-            if name in _IN_YEARS:
-                values = values / unit
-            elif name.endswith("_rate"):
-                values = values * unit
+            values = _in_units(name, values, root_age)
         if age_unit != UNDATED or name not in _DATES:
             variables[name] = dims, values, {"fixed": 1} if name in fixed else {}
     coords = {"chain": np.arange(root_age.shape[0]), "draw": np.arange(root_age.shape[1])}
     statistics = xr.Dataset({name: variables.pop(name) for name in _STATISTICS}, coords)
+    private = xr.Dataset({n: variables.pop(n) for n in draws if n.startswith("_")}, coords)
+    private = private.isel(draw=slice(None, None, -(-root_age.shape[1] // _WHOLE_DRAWS)))
     named = {dim: list(names) for dim, names in labels.items()}
     posterior = xr.Dataset(variables, coords | named, {"age_unit": age_unit})
-    return xr.DataTree.from_dict({"posterior": posterior, "sample_stats": statistics})
+    groups = {"posterior": posterior, "sample_stats": statistics, "private": private}
+    return xr.DataTree.from_dict(groups)
+
+
+def whole_draws(draws: xr.DataTree, root_age: float) -> dict[str, np.ndarray]:
+    """The draws that have their private sites, along one axis, in the model's own units.
+
+    `root_age` is where the model holds the root, if the ages are not years.
+    """
+    private = draws["private"].to_dataset()
+    posterior = draws["posterior"].to_dataset().sel(draw=private["draw"])
+    values = {str(name): x.values for name, x in [*posterior.items(), *private.items()]}
+    if posterior.attrs["age_unit"] != YEARS:
+        values = {n: _in_units(n, x, np.array(1 / root_age)) for n, x in values.items()}
+    return {name: np.concatenate(x) for name, x in values.items()}
+
+
+def _in_units(name: str, values: np.ndarray, unit: np.ndarray) -> np.ndarray:
+    unit = unit.reshape(unit.shape + (1,) * (values.ndim - unit.ndim))
+    if name in _IN_YEARS:
+        return values / unit
+    return values * unit if name.endswith("_rate") else values
 
 
 def is_dated(posterior: xr.Dataset) -> bool:

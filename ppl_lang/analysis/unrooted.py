@@ -50,4 +50,5 @@ def rooted_at_first(posterior: xr.Dataset) -> tuple[Parents, Float[np.ndarray, "
     rank[:, -1] = 3 * root
     old = np.argsort(rank, axis=1)
     new_parents = np.take_along_axis(np.argsort(old, axis=1), new_parents, axis=1)
-    return tuple(np.take_along_axis(x, old[:, :-1], axis=1) for x in (new_parents, new_lengths))
+    edges = old[:, :-1]
+    return np.take_along_axis(new_parents, edges, 1), np.take_along_axis(new_lengths, edges, 1)

@@ -8,7 +8,7 @@ from ppl_lang.api.implied import implied_ages
 from ppl_lang.api.loading import PRIOR_DRAWS, Source
 from ppl_lang.api.options import ModelOptions
 from ppl_lang.api.study import prepare
-from ppl_lang.data import MISSING, Characters, InputError, Traits
+from ppl_lang.data import MISSING, Characters, InputError
 from ppl_lang.data.audit import coverage, findings
 
 
@@ -22,7 +22,7 @@ def check(data: Source, prior_draws: int = PRIOR_DRAWS, **options: Any) -> dict[
         raise InputError(f"Option prior_draws cannot be {prior_draws}: give 0, or 10 or more.")
     study = prepare(data, ModelOptions.resolve(**options))
     dataset, modelled = study.dataset, study.data
-    written = dataset.traits() if isinstance(modelled, Traits) else dataset.characters()
+    written = dataset.characters() if isinstance(modelled, Characters) else dataset.traits()
     if isinstance(written, Characters):
         missing = sum(row.count(()) for row in written.cells)
         present = len(written.languages) * len(written.labels) - missing

@@ -15,9 +15,11 @@ def read_config(path: Path) -> dict[str, Any]:
     if _is_par(path):
         return ParameterFile(path).options()
     stored = {name.replace("-", "_"): value for name, value in _load(path, tomllib.loads).items()}
-    for name in stored.keys() & {"calibrations", "parameters", "backbone", "topology"}:
+    for name in stored.keys() & {"calibrations", "parameters", "backbone", "topology", "structure"}:
         if isinstance(stored[name], str):
             stored[name] = path.parent / stored[name]
+    if ".py:" in str(stored.get("model")):
+        stored["model"] = str(path.parent / stored["model"])
     return stored
 
 

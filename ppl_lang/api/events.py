@@ -45,7 +45,7 @@ def contact_values(contacts: Any, newick: NewickTree, tree: Tree, target: Target
         if contact.a_to_b + contact.b_to_a > 1:
             raise InputError(f"{where} has strengths that add up to more than 1.")
         clades = [leaves[newick.labels.index(label)] for label in (contact.a, contact.b)]
-        anchors = [languages.index(*match_languages(clade[:1], languages)) for clade in clades]
+        anchors = [languages.index(match_languages(clade[:1], languages)[0]) for clade in clades]
         packed[index] = 1, *anchors, contact.age
         strengths[index] = 1 - contact.a_to_b - contact.b_to_a, contact.a_to_b, contact.b_to_a
         edges = Anchors.unpack(jnp.asarray(packed)).edges(tree)[index]

@@ -21,14 +21,17 @@ from ppl_lang.analysis.summaries import leaning_root, replaced_clock, summarise
 from ppl_lang.analysis.summary_tree import summary_newick
 from ppl_lang.api.config import data_file
 from ppl_lang.api.loading import Source
-from ppl_lang.api.options import FitOptions
+from ppl_lang.api.model_data import structure_of
+from ppl_lang.api.options import SHIPPED, FitOptions
 from ppl_lang.api.progress import run_with_progress
 from ppl_lang.api.study import Study, prepare
 from ppl_lang.data import Characters, InputError
 from ppl_lang.inference import Guide, Sampler
 from ppl_lang.inference.devices import find_device
 from ppl_lang.inference.sampler import Draws
+from ppl_lang.inference.vetting import refuse_numbered_nodes
 from ppl_lang.runs.folder import claimed, write_summary
+from ppl_lang.runs.stored_data import write_data
 from ppl_lang.runs.traces import write_chains, write_summary_tree
 from ppl_lang.trees.constraints import FIXED_WIDTH
 
@@ -76,6 +79,8 @@ def fit(
         data or data_file(None, options.get("config") and Path(options["config"])), settings
     )
     target = study.target
+    if settings.model not in SHIPPED:
+        refuse_numbered_nodes(target)
     unit = UNDATED if study.undated else RELATIVE if study.relative else YEARS
     fixed = [*target.fixed, *["log_likelihood"] * settings.prior_only]
 
@@ -95,6 +100,10 @@ def fit(
         draws = labelled(sampling.draws)
         posterior = draws["posterior"].to_dataset()
         if out is not None:
+            structure = (
+                [] if settings.structure is None else [structure_of(study.dataset, settings)]
+            )
+            write_data(Path(out), [study.dataset, *structure])
             draws.to_netcdf(Path(out) / "posterior.nc", engine="h5netcdf")
             write_chains(Path(out), posterior, sampling.thinning)
         clades = Clades(posterior)
@@ -103,8 +112,8 @@ def fit(
             summary["problems"] = _ENDINGS[sampling.ending] + summary["problems"]
         if not settings.prior_only:
             summary["problems"] += _root_problems(study, posterior) + replaced_clock(posterior)
-        if isinstance(study.data, Characters) and target.mixture:
-            summary |= character_answers(posterior, study.data)
+        if target.mixture:
+            summary |= character_answers(posterior, target.observed[target.mixture])
         summary |= {
             "warnings": study.warnings,
             "age_unit": unit,
@@ -132,11 +141,13 @@ def _root_problems(study: Study, posterior: xr.Dataset) -> list[str]:
 def _record(study: Study, settings: FitOptions) -> dict[str, Any]:
     """What `run.toml` holds."""
     space, coded = study.target.tree_space, study.dataset.coded
-    options = settings.model_dump(mode="json", exclude_none=True, exclude={"model"})
-    options["model"] = getattr(settings.model, "__name__", str(settings.model))
-    if not study.relative:
-        options["max_root_age"] = space.max_root_age
-    options["uniform_on"] = space.uniform_on
+    options = settings.model_dump(mode="json", exclude_none=True, exclude={"model", "structure"})
+    model = settings.model
+    options["model"] = model if isinstance(model, str) else getattr(model, "__name__", "own")
+    if settings.model in SHIPPED:
+        options["uniform_on"] = space.uniform_on
+        options["clock"] = settings.clock or ("none" if study.undated else "strict")
+        options |= {} if study.relative else {"max_root_age": space.max_root_age}
     cells = (
         repr((coded.cells, coded.homoplastic, coded.types)).encode()
         if isinstance(coded, Characters)

@@ -15,7 +15,7 @@ type Source = str | Path | Dataset
 # The draws a chain from which `check` gives the ages that the prior implies.
 PRIOR_DRAWS = 100
 
-_Names = Annotated[
+Names = Annotated[
     list[str], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)
 ]
 
@@ -25,11 +25,11 @@ class ReadOptions(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    exclude: _Names = Field([], description="Leave this language out. Repeatable.")
-    language: _Names = Field([], description="Use only the languages named. Repeatable.")
-    exclude_meaning: _Names = Field([], description="Leave this meaning out. Repeatable.")
-    meaning: _Names = Field([], description="Use only the meanings named. Repeatable.")
-    exclude_character: _Names = Field(
+    exclude: Names = Field([], description="Leave this language out. Repeatable.")
+    language: Names = Field([], description="Use only the languages named. Repeatable.")
+    exclude_meaning: Names = Field([], description="Leave this meaning out. Repeatable.")
+    meaning: Names = Field([], description="Use only the meanings named. Repeatable.")
+    exclude_character: Names = Field(
         [], description="Leave out the column with this label, or those at #10:13. Repeatable."
     )
     sheet: str | None = Field(None, description="The workbook's sheet that holds the data.")
@@ -53,8 +53,8 @@ class ReadOptions(BaseModel):
     calibrations: Path | None = Field(
         None, description="A table of name,kind,min,max,taxa,density, in place of the data's own."
     )
-    drop_calibration: _Names = Field([], description="Do without this calibration. Repeatable.")
-    drop_ages: _Names = Field(
+    drop_calibration: Names = Field([], description="Do without this calibration. Repeatable.")
+    drop_ages: Names = Field(
         [], description="Keep this calibration's clade, but not its ages. Repeatable."
     )
     backbone: Path | None = Field(None, description="A Newick tree whose clades must all hold.")

@@ -29,6 +29,8 @@ def loglik(data: Source, tree: str | Path, **options: Any) -> dict[str, Any]:
     includes one, are `None`.
     """
     settings = ModelOptions.model_construct(**dict(DataOptions.resolve(**options)))
+    if settings.model == "joint":
+        raise InputError("A joint likelihood is the sum of two: take each by itself.")
     dataset = load(data, settings)
     if len(dataset.languages) < 2:
         raise InputError("A tree needs two languages or more.")
@@ -42,8 +44,10 @@ def loglik(data: Source, tree: str | Path, **options: Any) -> dict[str, Any]:
             update=plain | {"mechanism": mechanism, "max_contacts": room}
         )
         extras = {"rates_vary": False, "outliers": "outlier_weight" in fixed}
-    model, characters, warnings = choose(dataset, settings)
-    target = Target(partial(model, characters, Constraints(dataset.languages), **extras), fixed)
+    model, characters, warnings, moves = choose(dataset, settings)
+    target = Target(
+        partial(model, characters, Constraints(dataset.languages), **extras), fixed, moves
+    )
 
     newick = read_tree(tree)
     given: dict[str, Any] = {}
@@ -63,6 +67,8 @@ def loglik(data: Source, tree: str | Path, **options: Any) -> dict[str, Any]:
                 "observed_fraction was not given, so it is each language's share of known cells."
             )
 
+    if unknown := sorted(target.shapes.keys() - {*given, *target.continuous}):
+        raise InputError(f"The likelihood needs a value for {unknown[0]}.")
     # A parameter that was not given must make no difference.
     per_character = jax.jit(target.per_character)
     blank: dict[str, Any] = {name: np.full(target.shapes[name], 0.5) for name in target.continuous}

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, Field, InstanceOf, ValidationError
 
 from ppl_lang.api.config import read_config, read_parameters
-from ppl_lang.api.loading import ReadOptions
-from ppl_lang.data import InputError, nearest_name
+from ppl_lang.api.loading import Names, ReadOptions
+from ppl_lang.data import Dataset, InputError, nearest_name
 
 # A run's cost grows as 3 to this power.
 MOST_CONTACTS = 6
+SHIPPED = ("dollo", "homoplasy", "ctmc", "covarion", "pseudo-dollo", "joint")
 
 
 class Contact(BaseModel, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True):
@@ -25,6 +26,17 @@ class Contact(BaseModel, extra="forbid", allow_inf_nan=False, coerce_numbers_to_
 
 
 type Value = float | list[float] | dict[str, float] | list[Contact]
+
+Seed = Annotated[
+    int | None,
+    Field(ge=0, lt=2**63, description="Makes it repeatable. Default: a fresh one, which is kept."),
+]
+
+
+def _known_model(model: str | Callable[..., Any]) -> str | Callable[..., Any]:
+    if isinstance(model, str) and model not in SHIPPED and ".py:" not in model:
+        raise ValueError(f"it is one of {', '.join(SHIPPED)}, or file.py:function")
+    return model
 
 
 class CommandOptions(ReadOptions):
@@ -55,8 +67,11 @@ class CommandOptions(ReadOptions):
 class DataOptions(CommandOptions):
     """What `loglik` takes: also the likelihood."""
 
-    model: Literal["dollo", "homoplasy"] | Callable[..., Any] = Field(
-        "dollo", description="The model: dollo or homoplasy."
+    model: Annotated[str | Callable[..., Any], AfterValidator(_known_model)] = Field(
+        "dollo", description=f"The model: {', '.join(SHIPPED)}, or file.py:function."
+    )
+    structure: Path | InstanceOf[Dataset] | None = Field(
+        None, description="Joint model: a table of morphological and phonological characters."
     )
     min_present: int = Field(
         2, ge=1, description="Drop traits in fewer languages, and condition on having done so."
@@ -65,6 +80,13 @@ class DataOptions(CommandOptions):
         "model", description="Whether ? is modelled, only summed over, or read as 0."
     )
     catastrophes: bool = Field(True, description="Allow bursts of change.")
+    gamma_categories: int = Field(
+        1, ge=1, le=16, description="CTMC, covarion, pseudo-Dollo: rates vary in so many classes."
+    )
+    ascertainment: Literal["overall", "meaning"] = Field(
+        "overall",
+        description="CTMC, covarion, pseudo-Dollo: how unrecorded traits are allowed for.",
+    )
     set: dict[str, Value] = Field({}, description="Fix a parameter: NAME=VALUE. Repeatable.")
     parameters: Path | dict[str, Value] | None = Field(
         None, description="Fix the parameters in this JSON object."
@@ -74,25 +96,29 @@ class DataOptions(CommandOptions):
 class ModelOptions(DataOptions):
     """What `check` takes: also the priors."""
 
-    tree_prior: Literal["uniform-root-age", "yule"] = Field(
-        "uniform-root-age", description="The prior on trees."
+    tree_prior: Literal["uniform-root-age", "yule", "birth-death", "fossilised-birth-death"] = (
+        Field("uniform-root-age", description="The prior on trees.")
     )
     uniform_on: Literal["topologies", "labelled-histories"] | None = Field(
         None,
-        description="The weight of a topology. Default: topologies; for yule, labelled-histories.",
+        description="The weight of a topology. Default: topologies under the flat prior only.",
     )
     max_root_age: float | None = Field(
         None,
         gt=0,
         le=1e9,
-        description="The root's upper bound, in years. Default: 16000; for yule, none.",
+        description="The root's upper bound, in years. Default: 16000 under the flat prior only.",
     )
     catastrophe_rate_prior: Literal["gamma", "log-uniform"] = Field(
         "gamma", description="The prior on the rate of catastrophes."
     )
-    clock: Literal["none", "strict", "relaxed"] = Field(
-        "none", description="Homoplasy model: with a clock and calibrations, it gives dates."
+    ancestor: Names = Field(
+        [], description="LANGUAGE=DESCENDANTS: an ancient language is their ancestor. Repeatable."
     )
+    clock: Literal["none", "strict", "relaxed"] | None = Field(
+        None, description="Default: strict; for the homoplasy model none, which gives no dates."
+    )
+    meaning_rates: bool = Field(False, description="Dollo model: each meaning has its own rate.")
     mechanism: Literal["no-common", "rates-across-sites", "explicit"] = Field(
         "no-common", description="Homoplasy model: how rates vary by edge and character."
     )
@@ -110,6 +136,10 @@ class ModelOptions(DataOptions):
     )
     prior_only: bool = Field(False, description="Ignore the characters, and sample the prior.")
 
+    @property
+    def is_undated(self) -> bool:
+        return self.model == "homoplasy" and self.clock in (None, "none")
+
 
 class FitOptions(ModelOptions):
     """What `fit` takes: also the sampler's settings."""
@@ -121,13 +151,36 @@ class FitOptions(ModelOptions):
         description="Take exactly this many draws a chain, and do not wait for convergence.",
     )
     max_minutes: float | None = Field(None, gt=0, description="Stop after this long.")
-    seed: int | None = Field(
-        None,
-        ge=0,
-        lt=2**63,
-        description="Makes the run repeatable. Default: a fresh one, kept in run.toml.",
-    )
+    seed: Seed = None
     device: Literal["cpu", "gpu"] = Field("cpu", description="Where to compute.")
+
+
+class SimulateOptions(ModelOptions):
+    """What `simulate` takes: also the size of the family, and how it departs from the model."""
+
+    languages: int = Field(20, ge=3, description="The number of languages.")
+    characters: int | None = Field(
+        None, ge=1, description="The number of traits or characters. Default: to suit the family."
+    )
+    meanings: int = Field(200, ge=1, description="The most meanings that the traits fall into.")
+    ancient: int = Field(0, ge=0, description="So many languages are ancient, and calibrated.")
+    clades: int | None = Field(
+        None, ge=0, description="The number of calibrated clades. Default: up to 8."
+    )
+    tree: Path | None = Field(None, description="Use this tree, with lengths in years.")
+    from_prior: bool = Field(False, description="Draw all that is not fixed from the prior.")
+    run: Path | None = Field(None, description="Take everything from one draw of this run.")
+    missing_by: Literal["cell", "meaning"] = Field("cell", description="What goes missing at once.")
+    borrowing: float = Field(
+        0.0, ge=0, le=100, description="Dollo: a trait is lent at this multiple of its death rate."
+    )
+    borrowing_depth: float | None = Field(
+        None, gt=0, description="Only lineages that split less than so many years ago borrow."
+    )
+    catastrophe_births: float = Field(
+        1.0, ge=0, le=100, description="Dollo: a catastrophe's births, over the reversible number."
+    )
+    seed: Seed = None
 
 
 def _explained(error: ValidationError, names: list[str]) -> str:
@@ -140,4 +193,5 @@ def _explained(error: ValidationError, names: list[str]) -> str:
         first = max(error.errors(), key=lambda each: len(each["loc"]))
         if first["type"] == "missing":
             return f"Option {name}: {first['input']!r} has no {first['loc'][-1]}."
-    return f"Option {name} cannot be {first['input']!r}: {first['msg'].lower()}."
+    reason = first["msg"].lower().removeprefix("value error, ")
+    return f"Option {name} cannot be {first['input']!r}: {reason}."

@@ -1,6 +1,7 @@
 """From files and options to a posterior that is ready to sample."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -8,8 +9,10 @@ import numpy as np
 
 from ppl_lang.api.loading import Source, load
 from ppl_lang.api.model_choice import choose
+from ppl_lang.api.model_data import Coded
 from ppl_lang.api.options import ModelOptions
-from ppl_lang.data import Calibration, Characters, Dataset, InputError, Traits
+from ppl_lang.data import Calibration, Dataset, InputError
+from ppl_lang.data.ancestors import with_ancestors
 from ppl_lang.data.names import spelling
 from ppl_lang.inference import Target
 from ppl_lang.trees import Constraints
@@ -17,11 +20,13 @@ from ppl_lang.trees.construction import checked_constraints
 
 # Where years cannot be known, the root is held here, so that priors on yearly rates make sense.
 NOMINAL_ROOT_AGE = 5_000.0
+# The sites that turn change into years.
+CLOCKS = ("death_rate", "change_rate")
 
 
 class Study(NamedTuple):
     dataset: Dataset
-    data: Traits | Characters  # as the model sees them
+    data: Coded  # as the model sees them
     target: Target
     relative: bool  # ages are known only as fractions of the root's
     undated: bool  # and not even as that
@@ -44,6 +49,9 @@ def prepare(source: Source, options: ModelOptions) -> Study:
     languages = dataset.languages
     if len(languages) < 3:
         raise InputError(f"A tree needs three languages or more, and there are {len(languages)}.")
+    if options.ancestor:
+        claims = with_ancestors(dataset.calibrations, languages, options.ancestor)
+        dataset = replace(dataset, calibrations=claims)
     fixed, calibrations = fixed_values(dataset, options), list(dataset.calibrations)
     if (age := fixed.pop("root_age", None)) is not None:
         if not isinstance(age, float) or age <= 0:
@@ -51,9 +59,9 @@ def prepare(source: Source, options: ModelOptions) -> Study:
         calibrations.append(Calibration("root_age", languages, age, age))
 
     def study_under(calibrations: Sequence[Calibration], options: ModelOptions) -> Study:
-        model, data, warnings = choose(dataset, options)
+        model, data, warnings, moves = choose(dataset, options)
         constraints = checked_constraints(languages, calibrations, np.inf)
-        target = Target(partial(model, data, constraints), fixed)
+        target = Target(partial(model, data, constraints), fixed, moves)
         checked_constraints(languages, calibrations, target.tree_space.max_root_age)
         return Study(dataset, data, target, False, False, warnings)
 
@@ -65,7 +73,9 @@ def prepare(source: Source, options: ModelOptions) -> Study:
         study = study_under([*clades, nominal], options.model_copy(update={"max_root_age": None}))
         return study._replace(relative=True, undated=undated, warnings=[*study.warnings, reason])
 
-    if options.model == "homoplasy" and options.clock == "none":
+    if options.is_undated:
+        if options.ancestor:
+            raise InputError("An ancestor has a date, so it needs a --clock.")
         reason = "With no clock, the run gives an unrooted tree and no dates."
         if calibrations:
             reason += " The calibrations' clades hold, but their ages need --clock."
@@ -74,12 +84,12 @@ def prepare(source: Source, options: ModelOptions) -> Study:
     study = study_under(calibrations, options)
     space = study.target.tree_space
     table = space.calibrations
-    clock = "death_rate" if isinstance(study.data, Traits) else "change_rate"
-    clock_is_free = clock not in fixed and not options.prior_only
+    clocks = [name for name in CLOCKS if name in study.target.continuous]
+    clock_is_free = bool(clocks) and not (fixed.keys() & set(CLOCKS) or options.prior_only)
     calibrated = table.bounds_from_below or table.bounds_from_above
-    if clock_is_free and not calibrated and clock in study.target.continuous:
+    if clock_is_free and not calibrated:
         reason = (
-            f"No calibration gives an age and {clock} is not fixed, so years cannot be known. "
+            f"No calibration gives an age and {clocks[0]} is not fixed, so years cannot be known. "
             "Ages are relative: fractions of the root's age. Rates are per root age."
         )
         return without_years(undated=False, reason=reason)

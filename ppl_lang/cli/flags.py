@@ -1,7 +1,7 @@
 """Command-line flags, made from the fields of an options class."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,10 +12,12 @@ from pydantic import BaseModel
 from ppl_lang.data import InputError
 
 # How these are typed at a shell, where it differs from Python.
-_AS_TYPED: dict[str, Any] = {"model": str, "set": list[str], "parameters": Path}
+_AS_TYPED: dict[str, Any] = {"model": str, "set": list[str], "parameters": Path, "structure": Path}
 
 
-def with_flags(options: type[BaseModel]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def with_flags(
+    options: type[BaseModel], without: Collection[str] = ()
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Turn a command's `**options` into flags. It receives only those that the user gave."""
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
@@ -32,7 +34,7 @@ def with_flags(options: type[BaseModel]) -> Callable[[Callable[..., None]], Call
                 name, _AS_TYPED.get(name, field.annotation), str(field.description), field.default
             )
             for name, field in options.model_fields.items()
-            if field.description
+            if field.description and name not in without
         ]
         flags.append(
             _flag("config", Path, "Take options from TOML, or TraitLab's .par. Flags win.", None)

@@ -7,7 +7,8 @@ import typer
 
 import ppl_lang
 from ppl_lang.api.config import data_file, run_folder
-from ppl_lang.api.options import DataOptions, FitOptions
+from ppl_lang.api.loading import ReadOptions
+from ppl_lang.api.options import DataOptions, FitOptions, SimulateOptions
 from ppl_lang.cli import printing
 from ppl_lang.cli.flags import with_flags
 from ppl_lang.cli.shared import Data, Json, OptionalData, show
@@ -50,3 +51,29 @@ def summary(
 ) -> None:
     """Give the verdict, dates and tree of a stored run."""
     show(ppl_lang.summary(run), printing.summary, as_json)
+
+
+@app.command()
+@with_flags(SimulateOptions, [*ReadOptions.model_fields, "ancestor", "prior_only", "structure"])
+def simulate(
+    out: Annotated[Path, typer.Option(help="A new folder for the data and the truth.")],
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Draw a tree and data from a model."""
+    data, truth, _ = ppl_lang.simulate(out, **options)
+    text = "Wrote {} languages and {} characters to {}.".format(*data.coded.shape, out)
+    show(truth, lambda _: text, as_json, warn=False)
+
+
+@app.command()
+def ancestors(
+    run: Annotated[Path, typer.Argument(help="The folder of a run.")],
+    clade: Annotated[
+        list[str] | None, typer.Argument(help="Languages or calibrations. Default: all.")
+    ] = None,
+    model: Annotated[str | None, typer.Option(help="The run's file.py:function, if any.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Give the chance that a common ancestor had each cognate class or state."""
+    show(ppl_lang.ancestors(run, clade or (), model), printing.ancestors, as_json)

@@ -1,6 +1,6 @@
 """Results as text for a terminal."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,6 +16,20 @@ def loglik(result: Result) -> str:
     return (
         f"log-likelihood {result['log_likelihood']:.10f} ({len(result['characters'])} characters)"
     )
+
+
+def ancestors(result: Result) -> str:
+    """The JSON has the unlikely states too."""
+    states = defaultdict(list)
+    for each in sorted(result["states"], key=lambda each: -each["probability"]):
+        if each["probability"] > 0.05:
+            states[each["character"]].append("{state} {probability:.0%}".format(**each))
+    order = dict.fromkeys(each["character"] for each in result["states"])
+    return "\n".join([
+        f"The common ancestor of {listed(result['taxa'])}, which are a clade with probability "
+        f"{result['clade_probability']:.2f}. States above 5%:",
+        *(f"{name}: {', '.join(states[name])}" for name in order if name in states),
+    ])  # fmt: skip
 
 
 def summary(result: Result) -> str:
@@ -61,11 +75,12 @@ def _borrowing(result: Result) -> Iterator[str]:
 
 
 def _table(result: Result) -> Iterator[str]:
-    """Per-language parameters are left to the JSON."""
+    """Parameters for each language or meaning are left to the JSON."""
+    sizes = Counter(name.partition("[")[0] for name in result["parameters"])
     shown = {
         n: x
         for n, x in result["parameters"].items()
-        if n.partition("[")[2][:-1] not in result["taxa"]
+        if n.partition("[")[2][:-1] not in result["taxa"] and sizes[n.partition("[")[0]] < 10
     }
     row = f"{{:<{max(map(len, shown))}}} {{:>10}} {{:>9}} {{:>24}} {{:>6}} {{:>6}}".format
     yield row("parameter", "mean", "sd", "95% HPD", "ESS", "R-hat")

@@ -6,6 +6,7 @@ from ppl_lang.data.characters import Character, Characters
 from ppl_lang.data.coding import Coding
 from ppl_lang.data.dataset import Dataset
 from ppl_lang.data.errors import InputError
+from ppl_lang.data.joint import Joint
 from ppl_lang.data.names import match_languages, nearest_name
 from ppl_lang.data.reading import read
 from ppl_lang.data.traits import MISSING, Traits
@@ -18,6 +19,7 @@ __all__ = [
     "Coding",
     "Dataset",
     "InputError",
+    "Joint",
     "Traits",
     "match_languages",
     "nearest_name",

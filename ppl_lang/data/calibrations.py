@@ -40,7 +40,7 @@ class Calibration:
     `min`, `max` and `density` date the common ancestor, which for one taxon is the language
     itself, and the `originate` fields date that node's parent. The defaults state nothing. A
     density is text, such as `normal(3450, 125)`. A clade of a backbone has no ages, and the
-    languages in `free` may fall inside it or outside.
+    languages in `free` may fall inside it or outside. One of the taxa may be the `ancestor` itself.
     """
 
     name: str
@@ -52,6 +52,7 @@ class Calibration:
     density: str = ""
     originate_density: str = ""
     free: tuple[str, ...] = ()
+    ancestor: str = ""
 
     def __post_init__(self) -> None:
         if not self.taxa:

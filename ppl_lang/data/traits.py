@@ -6,7 +6,7 @@ from itertools import compress
 from typing import Self
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 MISSING = -1
 
@@ -24,9 +24,24 @@ class Traits:
     meanings: tuple[str, ...] | None = None
     min_present: int = 0
 
+    @classmethod
+    def of(cls, languages: Sequence[str], cells: ArrayLike, min_present: int = 0) -> Self:
+        """Traits that are labelled by number."""
+        cells = np.asarray(cells, np.int8)
+        labels = tuple(str(number + 1) for number in range(cells.shape[1]))
+        return cls(tuple(languages), cells, labels, None, min_present)
+
     @property
     def shape(self) -> tuple[int, ...]:
         return self.cells.shape
+
+    @property
+    def meaning_numbers(self) -> NDArray[np.int_]:
+        """Each trait's place among `by_meaning()`, or 0 if there are no meanings."""
+        numbers = np.zeros(self.shape[1], int)
+        for number, columns in enumerate(self.by_meaning().values()):
+            numbers[columns] = number
+        return numbers
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.cells, dtype=dtype, copy=copy)

@@ -55,7 +55,7 @@ def write(data: Dataset, path: str | Path, overwrite: bool = False) -> tuple[lis
                 else:
                     tables = _rows(data.coded), calibration_rows(data.calibrations)
                     for draft, rows in zip(drafts, tables, strict=False):
-                        _write_table(draft, rows)
+                        write_table(draft, rows)
                 _check_reads_back(data, drafts)
                 for draft, file in zip(drafts, files, strict=True):
                     draft.replace(file)
@@ -94,7 +94,7 @@ def _with_plain_states(characters: Characters, notes: list[str]) -> Characters:
     return replace(characters, states=states)
 
 
-def _write_table(path: Path, rows: Iterable[Sequence[str]]) -> None:
+def write_table(path: Path, rows: Iterable[Sequence[str]]) -> None:
     if path.suffix.lower() == ".xlsx":
         write_sheet(path, rows)
         return

@@ -1,26 +1,39 @@
-"""The vocabulary of models: tree priors and likelihoods, as NumPyro distributions."""
+"""The vocabulary of models: tree priors, plates and likelihoods, as NumPyro's own kinds."""
 
+from ppl_lang.distributions.binary import BinaryLikelihood
+from ppl_lang.distributions.birth_death import BirthDeath, Yule
 from ppl_lang.distributions.catastrophes import Catastrophes
 from ppl_lang.distributions.contacts import sample_contacts
 from ppl_lang.distributions.dollo import StochasticDollo
 from ppl_lang.distributions.homoplasy import Homoplasy, InheritedStates
+from ppl_lang.distributions.likelihood import Likelihood
 from ppl_lang.distributions.outliers import Outliers
-from ppl_lang.distributions.plates import LabelledPlate
+from ppl_lang.distributions.plates import LabelledPlate, character_plate, meaning_plate
+from ppl_lang.distributions.processes import Process, gamma_paces
+from ppl_lang.distributions.pruning import MarkovTraits
 from ppl_lang.distributions.quintets import Changes, Quintets
-from ppl_lang.distributions.tree_priors import TreePrior, UniformRootAge, Yule, sample_tree
+from ppl_lang.distributions.tree_priors import TreePrior, UniformRootAge, sample_tree
 
 __all__ = [
+    "BinaryLikelihood",
+    "BirthDeath",
     "Catastrophes",
     "Changes",
     "Homoplasy",
     "InheritedStates",
     "LabelledPlate",
+    "Likelihood",
+    "MarkovTraits",
     "Outliers",
+    "Process",
     "Quintets",
     "StochasticDollo",
     "TreePrior",
     "UniformRootAge",
     "Yule",
+    "character_plate",
+    "gamma_paces",
+    "meaning_plate",
     "sample_contacts",
     "sample_tree",
 ]

@@ -27,6 +27,7 @@ class Blocks(NamedTuple):
     known: Bool[np.ndarray, "languages blocks"]
     lone: Int[np.ndarray, "languages blocks"]
     shared: UInt32[np.ndarray, "languages words blocks"]
+    groups: Int[np.ndarray, " blocks"]
 
 
 class Counts(NamedTuple):
@@ -48,11 +49,16 @@ def count_bits(words: UInt32[Array, "..."], axis: int = -1) -> Int[Array, "..."]
     return lax.population_count(words).astype(jnp.int32).sum(axis, dtype=jnp.int32)
 
 
-def group_traits(cells: Int[np.ndarray, "languages traits"], merge: bool = True) -> Blocks:
-    """Group the traits into blocks or, without `merge`, give each trait a block of its own."""
+def group_traits(
+    cells: Int[np.ndarray, "languages traits"],
+    groups: Int[np.ndarray, " traits"] | int = 0,
+    merge: bool = True,
+) -> Blocks:
+    """Gather the traits of each group into blocks. Without `merge`, each trait is a block."""
     present, known = cells == 1, cells != MISSING
     traits = np.arange(cells.shape[1])
-    pattern = np.unique(to_words(known.T), axis=0, return_inverse=True)[1] if merge else traits
+    keys = np.column_stack([np.broadcast_to(groups, traits.shape), to_words(known.T)])
+    pattern = np.unique(keys, axis=0, return_inverse=True)[1] if merge else traits
     is_shared = present.sum(axis=0) > 1
 
     # All blocks have one width, so the widest are cut into several.
@@ -79,7 +85,9 @@ def group_traits(cells: Int[np.ndarray, "languages traits"], merge: bool = True)
     language, trait = np.nonzero(present & ~is_shared)
     lone = np.zeros(shape, np.int32)
     np.add.at(lone, (language, block[trait]), 1)
-    return Blocks(block_known, lone, shared)
+    block_groups = np.zeros(shape[1], int)
+    block_groups[block] = groups
+    return Blocks(block_known, lone, shared, block_groups)
 
 
 def union_below(leaves: Array, topology: Topology) -> Array:

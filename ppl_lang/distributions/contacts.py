@@ -2,6 +2,7 @@
 
 import math
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import numpyro
@@ -11,7 +12,7 @@ from numpyro.distributions import Dirichlet, Distribution, constraints
 
 from ppl_lang.distributions.plates import CONTACT_PLATE
 from ppl_lang.trees import Tree, per_topology
-from ppl_lang.trees.contacts import Anchors, Contacts
+from ppl_lang.trees.contacts import Anchors, Contacts, languages_below, shared_ages
 
 STRENGTHS = "contact_strengths"
 
@@ -70,6 +71,20 @@ class ContactPlaces(Distribution):
         each = jnp.where(valid, -jnp.log(sizes * pair_years(tree)), -jnp.inf)
         number = jnp.asarray(self.log_chances)[anchors.active.sum()]
         return number + jnp.where(anchors.active, each, 0.0).sum()
+
+    def sample(self, key: Array, sample_shape: tuple[int, ...] = ()) -> Array:
+        room, keys = self.event_shape[0], jax.random.split(key, 5)
+        ways = [math.comb(room, number) for number in range(room + 1)]
+        number = jax.random.categorical(keys[0], np.log(ways) + self.log_chances)
+        active = jax.random.permutation(keys[1], room) < number
+        youngest, overlap = (x.ravel() for x in shared_ages(self.tree))
+        pairs = jax.random.choice(keys[2], len(overlap), (room,), p=overlap)
+        ages = youngest[pairs] + jax.random.uniform(keys[3], (room,)) * overlap[pairs]
+        edges = jnp.stack(jnp.divmod(pairs, self.tree.topology.root), axis=1)
+        below = languages_below(self.tree, edges.ravel())
+        languages = jax.random.categorical(keys[4], jnp.log(1.0 * below), axis=0).reshape(-1, 2)
+        packed = Anchors(active, languages, ages).pack() * active[:, None]
+        return packed.reshape(self.shape(sample_shape))
 
 
 def pair_years(tree: Tree) -> Float[Array, ""]:

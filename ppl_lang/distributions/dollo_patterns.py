@@ -19,49 +19,52 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jax.typing import ArrayLike
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
+from ppl_lang.data import MISSING
+from ppl_lang.distributions.binary import times_log
 from ppl_lang.distributions.blocks import Blocks, Counts
 from ppl_lang.trees import Topology
 from ppl_lang.trees.sweeps import fold_down, fold_up, row
 
 type Table = Float[Array, "nodes blocks"]
+# With a second axis, the counts must be by block.
+type LogSurvival = Float[Array, "edges *blocks"]
 
 
-def times_log(count: ArrayLike, chance: Array) -> Array:
-    """With 0 · log 0 = 0, in the gradient too."""
-    return jnp.log(jnp.where(jnp.greater(count, 0), chance, 1.0)) * count
+def with_root(edges: Float[Array, "edges ..."], value: float) -> Float[Array, "nodes ..."]:
+    return jnp.concatenate([edges, jnp.full((1, *edges.shape[1:]), value)])
 
 
 def log_patterns_by_block(
-    blocks: Blocks, log_survival: Float[Array, " edges"], topology: Topology, counts: Counts
+    blocks: Blocks, log_survival: LogSurvival, topology: Topology, counts: Counts
 ) -> Float[Array, " blocks"]:
     """`counts` must be by block."""
-    unseen, born = _tables(blocks, log_survival, topology)
-    total = _inner_terms(unseen, born, counts) + _edge_terms(log_survival[:, None], counts)
+    unseen, born = _tables(blocks.known, log_survival, topology)
+    total = _inner_terms(unseen, born, counts)
+    total += _edge_terms(log_survival.reshape(topology.root, -1), counts)
     return total + times_log(blocks.lone, born[: topology.languages]).sum(axis=0)
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(0,))
 def log_patterns(
-    blocks: Blocks, log_survival: Float[Array, " edges"], topology: Topology, counts: Counts
+    blocks: Blocks, log_survival: LogSurvival, topology: Topology, counts: Counts
 ) -> Float[Array, ""]:
     return _forward(blocks, log_survival, topology, counts)[0]
 
 
 def _forward(blocks: Blocks, log_survival: Array, topology: Topology, counts: Counts) -> tuple:
-    unseen, born = _tables(blocks, log_survival, topology)
+    unseen, born = _tables(blocks.known, log_survival, topology)
     lone = np.flatnonzero(blocks.lone).astype(np.int32)
     lone_terms = blocks.lone.ravel()[lone] * jnp.log(lax.optimization_barrier(born.ravel()[lone]))
-    total = _inner_terms(unseen, born, counts).sum() + _edge_terms(log_survival, counts)
+    total = _inner_terms(unseen, born, counts).sum() + _edge_terms(log_survival, counts).sum()
     return total + lone_terms.sum(), (log_survival, topology, counts, unseen, born)
 
 
 def _backward(blocks: Blocks, saved: tuple, cotangent: Array) -> tuple:
     """Each recursion's adjoint runs the other way, and ∂w/∂log s = w - 1, and likewise for G."""
     log_survival, topology, counts, unseen, born = saved
-    count, survival = topology.languages, jnp.append(jnp.exp(log_survival), 0.0)
+    count, survival = topology.languages, with_root(jnp.exp(log_survival), 0.0)
     nodes = jnp.arange(topology.root + 1, dtype=jnp.int32)
 
     def up(first: Array, second: Array, links: tuple) -> Array:
@@ -84,7 +87,8 @@ def _backward(blocks: Blocks, saved: tuple, cotangent: Array) -> tuple:
 
     def slope(node: Array) -> Array:
         w, of_w, g, of_g = row((unseen, of_unseen, born, of_born), node)
-        return jnp.sum(of_w * (w - 1) + of_g * (g - 1))
+        slopes = of_w * (w - 1) + of_g * (g - 1)
+        return slopes if log_survival.ndim > 1 else slopes.sum()
 
     return cotangent * (counts.survived + lax.map(slope, nodes[:-1])), None, None
 
@@ -92,15 +96,38 @@ def _backward(blocks: Blocks, saved: tuple, cotangent: Array) -> tuple:
 log_patterns.defvjp(_forward, _backward)
 
 
-def _tables(blocks: Blocks, log_survival: Array, topology: Topology) -> tuple[Table, Table]:
+def presence_at_nodes(
+    cells: Int[np.ndarray, "languages traits"], log_survival: LogSurvival, topology: Topology
+) -> Float[Array, "nodes traits"]:
+    """The chance that each node has each trait, given the cells."""
+    unseen, born = _tables(cells != MISSING, log_survival, topology)
+    death = with_root(-jnp.expm1(log_survival), 1.0).reshape(len(born), -1)
+    shows = topology.clade_sums(jnp.asarray(cells == 1, jnp.int32))
+    # A node with all the 1s below it has the trait if its child has, and it was not born between.
+    passed = jnp.where(shows == shows[-1], 1 - death / born, 1.0)
+    reaches = fold_up(
+        lambda a, b, own: jnp.maximum(a * own[0], b * own[1]),
+        jnp.asarray(cells == 1, float),
+        passed[topology.children],
+        topology.children,
+    )
+    # A node with none has it if its parent has, and it was lost from view only further down.
+    kept = jnp.where(unseen > 0, 1 - death / unseen, 1.0)
+    return fold_down(
+        lambda above, own: jnp.where(own[0] > 0, own[1], above * own[2]),
+        reaches[-1],
+        (shows[:-1], reaches[:-1], kept[:-1]),
+        topology.parents,
+    )
+
+
+def _tables(known: np.ndarray, log_survival: Array, topology: Topology) -> tuple[Table, Table]:
     count = topology.languages
     # The root has no edge, and its w is never used.
-    death, survival = (
-        jnp.append(x, 1.0) for x in (-jnp.expm1(log_survival), jnp.exp(log_survival))
-    )
+    death, survival = (with_root(x, 1.0) for x in (-jnp.expm1(log_survival), jnp.exp(log_survival)))
     unseen = fold_up(
         lambda first, second, edge: edge[0] + edge[1] * first * second,
-        jnp.where(blocks.known, death[:count, None], 1.0),
+        jnp.where(known, death[:count].reshape(count, -1), 1.0),
         (death[count:], survival[count:]),
         topology.children,
     )

@@ -1,7 +1,8 @@
 """The likelihood of multistate characters, with homoplasy, borrowing and outliers."""
 
 import itertools
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,14 +12,17 @@ from jax.typing import ArrayLike
 from jaxtyping import Bool, Float, Int
 from numpyro.distributions import Distribution, constraints
 
-from ppl_lang.data import MISSING, Characters
+from ppl_lang.data import MISSING, Characters, InputError
+from ppl_lang.distributions.homoplasy_draws import descend, outlying
 from ppl_lang.distributions.lanes import Layout, lay_out
+from ppl_lang.distributions.likelihood import Likelihood, retried
 from ppl_lang.distributions.marking import Cells, Routes, find_routes, log_marking
-from ppl_lang.distributions.outliers import Outliers, tally_partitions
+from ppl_lang.distributions.outliers import Outliers, declared_labels, tally_partitions
 from ppl_lang.distributions.quintets import Changes, Quintets
 from ppl_lang.trees import Tree, per_topology
 from ppl_lang.trees.contacts import NOTHING, Contacts, Network
 from ppl_lang.trees.sweeps import fold_up, row
+from ppl_lang.trees.witness import Witnessed
 
 type Outcomes = Int[Array, "choices contacts characters"]
 
@@ -31,7 +35,7 @@ class Explanation(NamedTuple):
     outlier: Bool[Array, " characters"]
 
 
-class Homoplasy(Distribution):
+class Homoplasy(Likelihood):
     """Characters in which only a homoplastic state can arise twice, after Warnow and others.
 
     `process` gives the quintets of every edge and character. At each of the `contacts`, a
@@ -43,11 +47,11 @@ class Homoplasy(Distribution):
     without it those cells count as missing.
     """
 
-    support = constraints.dependent
     pytree_data_fields = (
-        *("tree", "process", "root_homoplastic", "contacts", "borrowability"),
-        *("outliers", "changed", "inherited"),
+        *("process", "root_homoplastic", "contacts", "borrowability"),
+        *("outliers", "inherited"),
     )
+    pytree_aux_fields = ("changed",)
 
     def __init__(
         self,
@@ -60,14 +64,16 @@ class Homoplasy(Distribution):
         outliers: Outliers | None = None,
         changed: Bool[np.ndarray, " characters"] | None = None,
         inherited: Int[Array, " cells"] | None = None,
+        like: Characters | None = None,
     ) -> None:
         self.contacts = Contacts.none() if contacts is None else contacts
         if len(self.contacts.active) and isinstance(process, Quintets):
             raise ValueError("Contacts cut edges into pieces, so they need Changes, not Quintets.")
-        self.tree, self.process, self.root_homoplastic = tree, process, root_homoplastic
+        self.process, self.root_homoplastic = process, root_homoplastic
         self.borrowability, self.outliers = borrowability, outliers
-        self.changed, self.inherited = changed, inherited
-        super().__init__()
+        self.changed = None if changed is None else tuple(np.asarray(changed).tolist())
+        self.inherited = inherited
+        super().__init__(tree, like)
 
     def log_prob(self, value: Characters) -> Float[Array, ""]:
         return self.per_character(value).sum()
@@ -98,6 +104,84 @@ class Homoplasy(Distribution):
         )
         return log_sum(terms).sum(), explanation
 
+    def simulate(self, key: Array, like: Characters) -> Int[Array, "languages characters"]:
+        """Homoplastic states have the lowest numbers, and cells that `like` lacks stay missing."""
+        count, known = len(like.labels), lay_out(like).cells != MISSING
+        declared, changed = declared_labels(like), self._changed(count)
+        labels, network = np.maximum(declared, 1), Network.of(self.tree, self.contacts)
+        quintets = self._quintets(
+            np.arange(count), network, network.shares(self.tree, self.contacts)
+        )
+        lent = self._lent(jnp.broadcast_to(self.borrowability, count))
+        keys = jax.random.split(key, 3)
+
+        def draw(keys: Array) -> Array:
+            root = jnp.asarray(self.root_homoplastic)
+            return descend(keys, network, quintets, lent, root, labels)[: len(known)]
+
+        cells = retried(keys[0], draw, lambda x: ~changed | ((x < labels) & known).any(axis=0))
+        if (outliers := self.outliers) is not None:
+            others = outlying(keys[1], outliers.concentration, known, declared, changed)
+            cells = jnp.where(
+                jax.random.bernoulli(keys[2], outliers.weight, (count,)), others, cells
+            )
+        return jnp.where(known, cells, MISSING)
+
+    def ancestral(
+        self, value: Characters, node: Int[Array, ""], outcomes: Int[Array, "contacts characters"]
+    ) -> Float[Array, "states characters"]:
+        """The chance that an inner node has each of the states, given the data and these outcomes.
+
+        The rest is the chance of a state that no language shows, or that the character is an
+        outlier. The node becomes a language that holds every state, and inherits each in turn.
+        """
+        if isinstance(self.process, Quintets):
+            raise InputError("Ancestral states need a process of Changes, not Quintets.")
+        layout, sizes = lay_out(value), np.array([len(each) for each in value.states])
+        cells = tuple(
+            (*row, tuple(range(size))) for row, size in zip(value.cells, sizes, strict=True)
+        )
+        data, witnessed = (
+            replace(value, languages=(*value.languages, ""), cells=cells),
+            Witnessed.at(self.tree, node),
+        )
+        states = layout.states(self.inherited)
+        process = jax.tree.map(lambda x: x[witnessed.sources] if len(x) > 1 else x, self._tables())
+        process = process._replace(length=process.length * ~witnessed.is_new[:, None])
+        contacts = self.contacts._replace(edges=witnessed.successors[self.contacts.edges])
+        twin = Homoplasy(
+            witnessed.tree,
+            process,
+            self.root_homoplastic,
+            contacts=contacts,
+            changed=self._changed(len(sizes)),
+        )
+
+        def log_joint(state: Array) -> Array:
+            witness = jnp.minimum(state, sizes - 1)
+            return log_sum(twin._on_tree(data, jnp.vstack([states, witness]), outcomes[None]))[0]
+
+        ranks = np.arange(sizes.max())
+        parts = self._parts(value, outcomes[None])[1][:, 0]
+        follows = log_sum(parts[: len(layout.named)]) - log_sum(parts)
+        given = follows - log_sum(self._on_tree(value, states, outcomes[None]))[0]
+        is_state = (states[:, None] == ranks[:, None]).any(axis=0)
+        is_state |= np.array(
+            [[rank in (known or ()) for known in value.homoplastic] for rank in ranks]
+        )
+        return jnp.where(is_state, jnp.nan_to_num(jnp.exp(lax.map(log_joint, ranks) + given)), 0.0)
+
+    def _changed(self, count: int) -> Bool[np.ndarray, " characters"]:
+        return np.broadcast_to(self.changed or False, count)
+
+    def _tables(self) -> Any:
+        """The process, with the axes edge and character in every field."""
+        return jax.tree.map(lambda field: jnp.atleast_2d(jnp.asarray(field, float)), self.process)
+
+    def _lent(self, borrowability: Array) -> Float[Array, "contacts 2 characters"]:
+        strengths = self.contacts.active[:, None] * self.contacts.strengths[:, 1:]
+        return strengths[..., None] * borrowability
+
     def _every_outcome(self, characters: int) -> Outcomes:
         room = len(self.contacts.active)
         every = np.array(list(itertools.product(range(3), repeat=room)), np.int8)
@@ -106,14 +190,11 @@ class Homoplasy(Distribution):
     def _parts(self, value: Characters, outcomes: Outcomes) -> tuple[Array, Array]:
         """The log chances of the outcomes; and given them, of each hypothesis and an outlier."""
         layout, count = lay_out(value), len(value.labels)
-        states = layout.states(self.inherited)
+        states, changed = layout.states(self.inherited), self._changed(count)
         network = per_topology(lambda: Network.of(self.tree, self.contacts))
         shares = network.shares(self.tree, self.contacts)
         sharers = per_topology(lambda: _sharers(states, layout.is_lone.shape[1]))
-        changed = np.zeros(count, bool) if self.changed is None else np.asarray(self.changed)
         parts = self._log_hypotheses(layout, states, sharers, network, shares, outcomes)
-        counted = per_topology(lambda: layout.counted(states, changed))
-        parts = jnp.where(counted[:, None], parts, -jnp.inf)
 
         if (seen := np.flatnonzero(changed)).size:
             log_seen = self._log_change_seen(seen, states[:, seen] != MISSING, network, shares)
@@ -123,6 +204,14 @@ class Homoplasy(Distribution):
             outlier = jnp.broadcast_to(self.outliers.log_joint(tally), (1, *parts.shape[1:]))
             parts = jnp.concatenate([parts + jnp.log1p(-self.outliers.weight), outlier])
         return self._log_chances(outcomes, jnp.broadcast_to(self.borrowability, count)), parts
+
+    def _on_tree(self, value: Characters, states: Array, outcomes: Outcomes) -> Array:
+        layout, network = lay_out(value), Network.of(self.tree, self.contacts)
+        sharers, shares = (
+            _sharers(states, layout.is_lone.shape[1]),
+            network.shares(self.tree, self.contacts),
+        )
+        return self._log_hypotheses(layout, states, sharers, network, shares, outcomes)
 
     def _log_hypotheses(
         self,
@@ -139,12 +228,14 @@ class Homoplasy(Distribution):
         quintets = self._quintets(layout.characters, network, shares)
         root = layout.by_column(jnp.broadcast_to(self.root_homoplastic, count))
 
+        counted = per_topology(lambda: layout.counted(states, self._changed(count)))
+
         def routes(choice: Array) -> Routes:
             return find_routes(layout, cells, network, layout.by_column(choice))
 
         def log_lanes(routes: Routes) -> Float[Array, "hypotheses characters"]:
             lanes = log_marking(layout, cells, network, routes, quintets, root)
-            return jnp.append(lanes, -jnp.inf)[layout.places]
+            return jnp.where(counted, jnp.append(lanes, -jnp.inf)[layout.places], -jnp.inf)
 
         def unless_inactive(choice: Array) -> Array:
             allowed = (self.contacts.active[:, None] | (choice == NOTHING)).all(axis=0).any()
@@ -165,8 +256,7 @@ class Homoplasy(Distribution):
             process = jax.tree.map(lambda x: row(x, edge) if len(x) > 1 else x[0], tables)
             return jax.tree.map(lambda x: jnp.broadcast_to(x, len(characters)), process.over(share))
 
-        tables = jax.tree.map(lambda field: jnp.atleast_2d(jnp.asarray(field, float)), self.process)
-        tables = jax.tree.map(lambda x: x[:, characters] if x.shape[1] > 1 else x, tables)
+        tables = jax.tree.map(lambda x: x[:, characters] if x.shape[1] > 1 else x, self._tables())
         return lax.map(
             lambda step: [of_piece(*piece) for piece in zip(*step, strict=True)],
             (network.edges, shares),
@@ -175,9 +265,7 @@ class Homoplasy(Distribution):
     def _log_chances(
         self, outcomes: Outcomes, borrowability: Array
     ) -> Float[Array, "choices characters"]:
-        lent = (self.contacts.active[:, None] * self.contacts.strengths[:, 1:])[
-            ..., None
-        ] * borrowability
+        lent = self._lent(borrowability)
         chances = jnp.where(outcomes == 1, lent[:, 0], lent[:, 1])
         chances = jnp.where(outcomes == NOTHING, 1 - lent.sum(axis=1), chances)
         return _safe_log(chances).sum(axis=1)
@@ -219,6 +307,10 @@ class InheritedStates(Distribution):
 
     def log_prob(self, value: Int[Array, " cells"]) -> Float[Array, ""]:
         return -jnp.asarray(np.log(lay_out(self.data).polymorphic.sizes).sum())
+
+    def sample(self, key: Array, sample_shape: tuple[int, ...] = ()) -> Array:
+        sizes = lay_out(self.data).polymorphic.sizes
+        return 1.0 * jax.random.randint(key, self.shape(sample_shape), 0, sizes)
 
 
 def log_sum(logs: Float[Array, "terms ..."]) -> Float[Array, "..."]:

@@ -54,7 +54,7 @@ class Layout(NamedTuple):
         poly = self.polymorphic
         if not len(poly.sizes):
             return jnp.asarray(self.cells)
-        chosen = MISSING
+        chosen: Array | int = MISSING
         if inherited is not None:
             chosen = jnp.asarray(poly.states)[np.arange(len(poly.sizes)), inherited.astype(int)]
         return jnp.asarray(self.cells).at[poly.language, poly.character].set(chosen)

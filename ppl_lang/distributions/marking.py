@@ -6,6 +6,7 @@ if it has a state that one of them shows, and D if it has a state that none show
 pass that state down unchanged. Which edges are open does not depend on any parameter.
 """
 
+from functools import reduce
 from typing import NamedTuple
 
 import jax
@@ -15,15 +16,13 @@ from jax import Array, lax
 from jaxtyping import Bool, Float, Int
 
 from ppl_lang.data import MISSING
+from ppl_lang.distributions.boosts import LOG_BOOST, boosts_for
 from ppl_lang.distributions.lanes import NO_STATE, Layout
 from ppl_lang.distributions.quintets import Quintets
 from ppl_lang.trees.contacts import Network
 from ppl_lang.trees.sweeps import fold_up, row, upward
 
 _OFF, _CLOSED, _OPEN = (np.int8(code) for code in range(3))
-# A node's numbers are multiplied by this when their sum falls below its reciprocal. They are a
-# product of two such sums, so they may need it twice.
-_BOOST = 2.0**200
 # More than any number of languages.
 _BASE = 1 << 15
 
@@ -108,18 +107,15 @@ def log_marking(
         quintets = [each._replace(h_redrawn=None) for each in quintets]
 
     def step(first: tuple, second: tuple, inputs: tuple) -> tuple:
-        marks = _join(first[0], second[0], *inputs, odds)
-        total = sum(jax.tree.leaves(marks[0]))
+        marks = _join(first[0], second[0], inputs[0], inputs[1], odds)
+        total = reduce(jnp.add, jax.tree.leaves(marks[0]))
         for lone in marks[1:]:
             total = total + (np.arange(len(total)) == 0)[:, None] * sum(jax.tree.leaves(lone))
-        faint = lax.optimization_barrier(
-            (total < 1 / _BOOST).astype(jnp.int8) + (total < _BOOST**-2)
-        )
+        factor, faint = boosts_for(total)
         boosts = sum(
             jnp.where(code == _OFF, 0, x[1])
             for code, x in zip(inputs[1], [first, second], strict=True)
         )
-        factor = jnp.where(faint == 0, 1.0, jnp.where(faint == 1, _BOOST, _BOOST**2))
         return jax.tree.map(lambda x: x * factor[: len(x)], marks), boosts + faint
 
     leaves = marks, jnp.zeros(shown.shape, jnp.int16)
@@ -132,7 +128,7 @@ def log_marking(
         chance = root_homoplastic * sum(map(jnp.multiply, odds[:, :rows], marks.homoplastic))
         chance += (1 - root_homoplastic) * (marks.shown + marks.hidden)
         possible = routes.possible[:rows] & (chance > 0)
-        logs = jnp.log(jnp.where(possible, chance, 1.0)) - boosts[:rows] * np.log(_BOOST)
+        logs = jnp.log(jnp.where(possible, chance, 1.0)) - boosts[:rows] * LOG_BOOST
         return jnp.where(possible, logs, -jnp.inf)
 
     return jnp.concatenate([log_at_root(each) for each in marks])
@@ -179,7 +175,7 @@ def _up_piece(below: _Marks, p: Quintets, code: Array, odds: np.ndarray, if_off:
     homoplastic = [p.hh * each + p.hn * plain for each in below.homoplastic]
     drawn = below.homoplastic[0]
     if len(odds) > 1:
-        drawn = sum(map(jnp.multiply, odds[:, :rows], below.homoplastic))
+        drawn = reduce(jnp.add, map(jnp.multiply, odds[:, :rows], below.homoplastic))
         homoplastic = [
             new + p.h_redrawn * (drawn - old)
             for new, old in zip(homoplastic, below.homoplastic, strict=True)

@@ -35,6 +35,11 @@ class Outliers(NamedTuple):
         return jnp.log(self.weight) + ewens + tally.log_constant
 
 
+def declared_labels(data: Characters) -> Int[np.ndarray, " characters"]:
+    """How many homoplastic states are declared. "None" says that the one there is went unseen."""
+    return np.array([0 if known is None else max(len(known), 1) for known in data.homoplastic])
+
+
 def tally_partitions(
     data: Characters,
     sharers: Int[Array, "languages characters"],
@@ -50,7 +55,7 @@ def tally_partitions(
     states = jnp.asarray(shares)[sharers].sum(axis=0).round()
     log_orders = jnp.asarray(gammaln(np.maximum(sizes, 1)) * shares)[sharers].sum(axis=0)
 
-    declared = np.array([0 if known is None else max(len(known), 1) for known in data.homoplastic])
+    declared = declared_labels(data)
     labels = np.arange(declared.max() + 1)
     ways = comb(labels[:, None], labels) @ perm(sizes, labels[:, None])
     labellings = jnp.asarray(ways)[declared, states.astype(int)] - (changed & (declared > 0))

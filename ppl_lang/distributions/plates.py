@@ -5,7 +5,9 @@ from typing import Any
 
 import numpyro
 
-CHARACTER_PLATE, CONTACT_PLATE = "character", "contact"
+from ppl_lang.data import Characters, InputError, Traits
+
+CHARACTER_PLATE, CONTACT_PLATE, MEANING_PLATE = "character", "contact", "meaning"
 
 
 class LabelledPlate(numpyro.plate):
@@ -18,3 +20,15 @@ class LabelledPlate(numpyro.plate):
     def process_message(self, msg: dict[str, Any]) -> None:
         msg.setdefault("labels", {})[self.name] = self.labels
         super().process_message(msg)
+
+
+def meaning_plate(data: Traits) -> LabelledPlate:
+    """One value for each meaning. `data.meaning_numbers` gives each trait's."""
+    if data.meanings is None:
+        raise InputError("This model needs meanings, and no labels or charsets say what they are.")
+    return LabelledPlate(MEANING_PLATE, list(data.by_meaning()))
+
+
+def character_plate(data: Traits | Characters) -> LabelledPlate:
+    """One value for each trait or multistate character."""
+    return LabelledPlate(CHARACTER_PLATE, data.labels)

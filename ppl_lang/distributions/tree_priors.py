@@ -3,20 +3,23 @@
 Their densities are over labelled topologies and node ages, and are not normalised.
 """
 
-from typing import Any, Literal
+import math
+from typing import Literal
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import numpyro
-from jax import Array
-from jax.typing import ArrayLike
+from jax import Array, lax
 from jaxtyping import Float, Int
 from numpyro.distributions import Distribution, constraints
 
+from ppl_lang.data import InputError
 from ppl_lang.trees import Constraints, Topology, Tree, per_topology
 from ppl_lang.trees.age_densities import log_density, quantiles
 from ppl_lang.trees.constraints import Placement
 from ppl_lang.trees.coordinates import AgeCoordinates
+from ppl_lang.trees.random_trees import random_depths, random_topology
 from ppl_lang.trees.sweeps import fold_down, upward
 from ppl_lang.trees.volume import log_volume
 
@@ -28,7 +31,7 @@ UNBOUNDED = 1e9
 
 def sample_tree(name: str, prior: "TreePrior") -> Tree:
     """Declare the model's tree."""
-    return Tree.unpack(numpyro.sample(name, prior))
+    return prior.calibrations.with_ancestors(Tree.unpack(numpyro.sample(name, prior)))
 
 
 class TreePrior(Distribution):
@@ -64,6 +67,22 @@ class TreePrior(Distribution):
 
     def log_age_density(self, tree: Tree, placement: Placement) -> Float[Array, ""]:
         """The log density of a tree that meets the constraints, uniform on labelled histories."""
+        raise NotImplementedError
+
+    def sample(self, key: Array, sample_shape: tuple[int, ...] = ()) -> Array:
+        keys = jax.random.split(key, math.prod(sample_shape))
+        return lax.map(lambda key: self.draw(key).pack(), keys).reshape(self.shape(sample_shape))
+
+    def draw(self, key: Array, root_age: float | None = None) -> Tree:
+        """An exact draw, or one given the root's age."""
+        if self.calibrations.calibrations:
+            raise InputError("A tree under calibrations is drawn by a fit with prior_only.")
+        keys, count = jax.random.split(key, 3), len(self.calibrations.languages)
+        topology = random_topology(keys[0], count, self.uniform_on == "labelled-histories")
+        return Tree(topology, self.random_ages(keys[1], random_depths(keys[2], topology), root_age))
+
+    def random_ages(self, key: Array, depths: Array, root_age: float | None) -> Array:
+        """The nodes' ages, from depths that are uniform with the root at 1."""
         raise NotImplementedError
 
     def dated_ages(self, rng: np.random.Generator, tries: int) -> Float[np.ndarray, "draws groups"]:
@@ -131,6 +150,9 @@ class UniformRootAge(TreePrior):
         )[count:-1]
         return jnp.sum(free * jnp.log((self.max_root_age - least) / (tree.root_age - least)))
 
+    def random_ages(self, key: Array, depths: Array, root_age: float | None) -> Array:
+        return depths * (root_age or jax.random.uniform(key, maxval=self.max_root_age))
+
     def dated_ages(self, rng: np.random.Generator, tries: int) -> Float[np.ndarray, "draws groups"]:
         """If densities date every clade that is dated, the free ages integrate out.
 
@@ -191,23 +213,3 @@ class UniformRootAge(TreePrior):
 
         free, anchors, log_weight = per_topology(free_and_anchors)
         return log_weight - log_volume(tree, placement.lower, free, anchors)
-
-
-class Yule(TreePrior):
-    """Every lineage splits at `diversification_rate` (θ) a year, and none dies."""
-
-    pytree_data_fields = ("diversification_rate",)
-
-    def __init__(
-        self,
-        calibrations: Constraints,
-        diversification_rate: ArrayLike,
-        max_root_age: float = UNBOUNDED,
-        uniform_on: Weighting = "labelled-histories",
-    ) -> None:
-        self.diversification_rate: Any = diversification_rate
-        super().__init__(calibrations, max_root_age, uniform_on)
-
-    def log_age_density(self, tree: Tree, placement: Placement) -> Float[Array, ""]:
-        rate = self.diversification_rate
-        return (tree.topology.languages - 1) * jnp.log(rate) - rate * tree.lengths.sum()

@@ -6,6 +6,7 @@ from pathlib import Path
 import jax
 import numpy as np
 
+from ppl_lang.data import Traits
 from ppl_lang.data.newick import parse_newick
 from ppl_lang.distributions import StochasticDollo
 from ppl_lang.trees.newick import from_newick
@@ -41,7 +42,8 @@ def write_example(folder: Path) -> None:
         log_survival=-DEATH_RATE * tree.lengths + counts * np.log1p(-CATASTROPHE_STRENGTH),
         observed_fraction=np.array(list(shown.values())),
     )
-    cells = np.asarray(process.simulate(jax.random.key(SEED), TRAITS, min_present=1))
+    like = Traits.of(languages, np.ones((len(languages), TRAITS)), min_present=1)
+    cells = np.asarray(process.simulate(jax.random.key(SEED), like))
     rows = np.array(["0", "1", "?"])[cells]
     matrix = "".join(f"{name:8}{''.join(row)}\n" for name, row in zip(languages, rows, strict=True))
     (folder / "simulated.nex").write_text(

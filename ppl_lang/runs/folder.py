@@ -46,6 +46,13 @@ def write_summary(folder: Path, summary: dict[str, Any]) -> None:
 
 
 def read_summary(folder: Path) -> dict[str, Any]:
+    with opened(folder):
+        return json.loads((folder / "summary.json").read_text(encoding="utf-8"))
+
+
+@contextmanager
+def opened(folder: Path) -> Iterator[dict[str, Any]]:
+    """Gives `run.toml` of a finished run. Whatever fails inside is taken for damage to the run."""
     if not (folder / "run.toml").is_file():
         raise InputError(f"{folder} is not a run: it has no run.toml.")
     if not (folder / "summary.json").is_file():
@@ -53,10 +60,9 @@ def read_summary(folder: Path) -> dict[str, Any]:
             f"The run in {folder} has no results: it is still going, or it was killed."
         )
     try:
-        version = tomllib.loads((folder / "run.toml").read_text(encoding="utf-8"))["format_version"]
-        summary = json.loads((folder / "summary.json").read_text(encoding="utf-8"))
-        if version > FORMAT_VERSION:
-            raise InputError(f"its format, {version}, needs a newer ppl-lang")
+        record = tomllib.loads((folder / "run.toml").read_text(encoding="utf-8"))
+        if record["format_version"] > FORMAT_VERSION:
+            raise InputError(f"its format, {record['format_version']}, needs a newer ppl-lang")
+        yield record
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"The run in {folder} cannot be read: {error}") from None
-    return summary

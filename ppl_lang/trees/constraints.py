@@ -10,9 +10,11 @@ from jax import Array
 from jaxtyping import Bool, Float, Int
 
 from ppl_lang.data import Calibration, InputError
+from ppl_lang.data.ancestors import ANCESTOR_EDGE
 from ppl_lang.trees.age_densities import quantiles
 from ppl_lang.trees.sweeps import fold_up, row
 from ppl_lang.trees.topology import Topology
+from ppl_lang.trees.tree import Tree
 
 # An inner node of fixed age is given this much room, in years. Every topology then has the same
 # number of ages, even where two fixed ages can fall on one node.
@@ -56,6 +58,8 @@ class Constraints:
         singles = [frozenset([number]) for number in numbers.values()]
         groups = sorted(dict.fromkeys([*singles, *sets, frozenset(numbers.values())]), key=len)
         self._numbers, self._rows = numbers, {group: index for index, group in enumerate(groups)}
+        ancestors = {numbers[each.ancestor] for each in calibrations if each.ancestor}
+        self.ancestors = np.array(sorted(ancestors), int)
         self.family, self.none = len(groups) - 1, len(groups)
         self.sizes = np.array([*map(len, groups), 0], np.int32)
         self.enclosing = _enclosing(groups)
@@ -95,6 +99,13 @@ class Constraints:
     @property
     def root_has_density(self) -> bool:
         return any(each.group == self.family for each in self.densities)
+
+    def with_ancestors(self, tree: Tree) -> Tree:
+        """The sampler holds a direct ancestor at age 0. This puts it just below its node."""
+        if not len(self.ancestors):
+            return tree
+        ages = tree.ages[tree.topology.parents[self.ancestors]] - ANCESTOR_EDGE
+        return tree._replace(ages=tree.ages.at[self.ancestors].set(ages))
 
     def group_of(self, taxa: Sequence[str]) -> int:
         return self._rows[frozenset(self._numbers[name] for name in taxa)]

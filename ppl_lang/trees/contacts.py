@@ -7,11 +7,26 @@ import numpy as np
 from jax import Array
 from jaxtyping import Bool, Float, Int
 
-from ppl_lang.trees.sweeps import fold_up
+from ppl_lang.trees.sweeps import fold_down, fold_up
 from ppl_lang.trees.tree import Tree
 
 # What a contact does to one character. They index the last axis of `Contacts.strengths`.
 NOTHING, A_TO_B, B_TO_A = range(3)
+
+
+def shared_ages(tree: Tree) -> tuple[Float[Array, "edges edges"], Float[Array, "edges edges"]]:
+    """For each two different edges, the least age at which both are alive, and for how long."""
+    bottoms, tops = tree.ages[:-1], tree.ages[tree.topology.parents]
+    youngest = jnp.maximum(bottoms[:, None], bottoms)
+    overlap = jnp.maximum(jnp.minimum(tops[:, None], tops) - youngest, 0)
+    return youngest, jnp.where(jnp.eye(len(tops), dtype=bool), 0, overlap)
+
+
+def languages_below(tree: Tree, edges: Int[Array, " ends"]) -> Bool[Array, "languages ends"]:
+    topology = tree.topology
+    is_top = jnp.arange(topology.root)[:, None] == edges
+    below = fold_down(jnp.logical_or, jnp.zeros(len(edges), bool), is_top, topology.parents)
+    return below[: topology.languages]
 
 
 class Anchors(NamedTuple):
@@ -102,10 +117,10 @@ class Network(NamedTuple):
         earlier = (ends[:, 0] == edges[..., None]) & (end_numbers < number[count:, None, None])
         earlier &= contact[count - 1 :] != contact[:, None, None]
         inputs = jnp.maximum(number[edges], (earlier * end_numbers).max(axis=2, initial=0))[order]
-        top = jnp.asarray(top)[order]
-        bottom = jnp.concatenate([jnp.arange(count), top])[inputs]
+        tops = jnp.asarray(top)[order]
+        bottom = jnp.concatenate([jnp.arange(count), tops])[inputs]
         steps = inputs.astype(jnp.int32), edges[order], jnp.asarray(contact)[order], is_on[order]
-        return cls(*steps, top, bottom, number[nodes - 1])
+        return cls(*steps, tops, bottom, number[nodes - 1])
 
     def shares(self, tree: Tree, contacts: Contacts) -> Float[Array, "steps 2"]:
         """Each piece's share of its edge."""

@@ -5,6 +5,7 @@ import numpy as np
 import numpyro
 import numpyro.distributions as dist
 import pytest
+from numpyro import handlers
 
 import ppl_lang
 from ppl_lang.distributions import StochasticDollo, UniformRootAge, sample_tree
@@ -46,20 +47,45 @@ def without_a_tree(data, calibrations):
     numpyro.sample("death_rate", dist.LogUniform(1e-7, 1e-1))
 
 
-def with_a_switch(data, calibrations):
+def with_a_count(data, calibrations):
     relaxed_dollo(data, calibrations)
-    numpyro.sample("switch", dist.Bernoulli(0.5))
+    numpyro.sample("count", dist.Poisson(3.0))
+
+
+def with_a_branch(data, calibrations):
+    relaxed_dollo(data, calibrations)
+    if numpyro.sample("switch", dist.Bernoulli(0.5)):
+        numpyro.sample("extra", dist.Normal())
+
+
+def with_a_subsample(data, calibrations):
+    relaxed_dollo(data, calibrations)
+    with handlers.seed(rng_seed=0), numpyro.plate("some", 10, subsample_size=2):
+        pass
+
+
+def outside_the_plate(data, calibrations):
+    tree = sample_tree("tree", UniformRootAge(calibrations))
+    with numpyro.plate("branches", len(tree.lengths)):
+        pace = numpyro.sample("pace", dist.LogNormal(0, 0.3))
+    numpyro.sample("traits", StochasticDollo(tree, jnp.exp(-2e-4 * pace * tree.lengths)), obs=data)
 
 
 @pytest.mark.parametrize(
     ("model", "options", "message"),
     [
         (without_a_tree, {}, "must call sample_tree"),
-        (with_a_switch, {}, "'switch' is discrete"),
+        (with_a_count, {}, "'count' is discrete"),
+        (with_a_branch, {}, "After sampling 'switch'"),
+        (with_a_subsample, {}, "'some' is subsampled"),
+        (outside_the_plate, {}, "'traits' depends on how .* Sample 'pace' inside"),
+        (handlers.substitute(relaxed_dollo, {"tree": jnp.zeros(67)}), {}, "'tree' cannot be held"),
+        ("absent.py:model", {}, "no file absent.py"),
+        (f"{__file__}:relaxed_dolo", {}, "nearest is 'relaxed_dollo'"),
         (relaxed_dollo, {"max_root_age": 9000}, "drop max_root_age"),
         (relaxed_dollo, {"set": {"pace": [1.0] * 22}}, "fix 'pace' to one number"),
     ],
 )
 def test_models_that_cannot_be_sampled_as_asked(example, model, options, message):
     with pytest.raises(ppl_lang.InputError, match=message):
-        ppl_lang.fit(model, example, **options)
+        ppl_lang.fit(example, model=model, **options)

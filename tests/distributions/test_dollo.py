@@ -95,7 +95,9 @@ def test_patterns_sum_to_one_and_match_the_simulator(min_present):
     chances = np.exp(jax.jit(lambda: dollo.per_character(every))())
     assert chances.sum() == pytest.approx(1, abs=1e-12)
 
-    cells = np.asarray(dollo.simulate(jax.random.key(0), 50_000, min_present))
+    cells = np.asarray(
+        dollo.simulate(jax.random.key(0), as_traits(np.ones((4, 50_000)), min_present))
+    )
     seen = (cells[:, :, None] == every.cells[:, None, :]).all(axis=0).sum(axis=0)
     assert stats.chisquare(seen, 50_000 * chances).pvalue > 1e-3
 

@@ -72,7 +72,7 @@ def scores(uneven_tuning):
     target, guide = target_and_guide()
     kernels = {
         "tree": lambda key, x, tuning: tree_kernel(target, guide, key, x, 1.0, tuning)[0],
-        "contacts": lambda key, x, tuning: contact_kernel(target, key, x, 1.0, tuning)[0],
+        "contacts": lambda key, x, tuning: contact_kernel(target, guide, key, x, 1.0, tuning)[0],
         "nuts": lambda key, x, tuning: nuts_kernel(target, target.memo(x), key, x, 1.0, tuning)[0],
         "polymorphism": lambda key, x, tuning: polymorphism_kernel(target, key, x, *tuning),
         "report": lambda key, x, _: target.report(key, x, target.memo(x))[0],

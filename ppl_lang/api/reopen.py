@@ -1,0 +1,63 @@
+"""A stored run, with its model and data, so that its draws can be used again."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+import xarray as xr
+
+from ppl_lang.analysis.posterior import whole_draws
+from ppl_lang.api.loading import ReadOptions
+from ppl_lang.api.options import SHIPPED, ModelOptions
+from ppl_lang.api.study import NOMINAL_ROOT_AGE, Study, prepare
+from ppl_lang.data import Calibration, InputError
+from ppl_lang.inference import Point
+from ppl_lang.inference.target import OUTCOMES
+from ppl_lang.runs.folder import opened
+from ppl_lang.runs.stored_data import read_data
+from ppl_lang.trees import Topology, Tree
+
+
+class Reopened(NamedTuple):
+    study: Study
+    options: ModelOptions
+    points: Point  # every array has a first axis of draws
+
+
+def reopen(run: str | Path, model: str | Callable[..., Any] | None = None) -> Reopened:
+    """A model of one's own must be given again: a folder from elsewhere never runs code."""
+    folder = Path(run)
+    with opened(folder) as record:
+        # The stored data are already selected and coded, and the calibrations have the ancestors.
+        wanted = ModelOptions.model_fields.keys() - ReadOptions.model_fields.keys() - {"ancestor"}
+        stored = {name: value for name, value in record["options"].items() if name in wanted}
+        dataset, *structure = read_data(folder)
+        calibrations = tuple(
+            Calibration(**each | {name: tuple(each[name]) for name in ("taxa", "free")})
+            for each in record["calibrations"]
+        )
+        values = whole_draws(xr.load_datatree(folder / "posterior.nc"), NOMINAL_ROOT_AGE)
+    if (model is None) != (stored["model"] in SHIPPED):
+        cure = "so leave out --model" if model else "so give that again as --model"
+        raise InputError(f"The run is of the model {stored['model']}, {cure}.")
+    stored |= {"model": model or stored["model"], "structure": next(iter(structure), None)}
+    options = ModelOptions.resolve(**stored)
+    study = prepare(replace(dataset, calibrations=calibrations), options)
+
+    target = study.target
+    names = [*target.shapes, *[OUTCOMES] * bool(target.mixture)]
+    for name in names:
+        if name not in values or values[name].shape[1:] != target.shapes.get(
+            name, target.outcomes_shape
+        ):
+            raise InputError(f"The run has no draws that fit the site {name!r} of this model.")
+    parents = values["parents"]
+    children = parents.argsort(axis=1, kind="stable").reshape(len(parents), -1, 2)
+    ages = jnp.asarray(values["ages"]).at[:, target.tree_space.calibrations.ancestors].set(0)
+    topology = Topology(jnp.asarray(children, np.int32), jnp.asarray(parents))
+    return Reopened(
+        study, options, Point(Tree(topology, ages), {n: jnp.asarray(values[n]) for n in names})
+    )
