@@ -109,10 +109,10 @@ def _drawn(
     if plan.ancient:
         drawn = jax.device_get(jax.jit(lambda key: run(key, plan.tree)[0])(key))
         tree = settings.with_ancient(drawn, plan.ancient, rng)
-    tree, values, likelihoods = jax.jit(run)(key, tree)
-    tree = target.tree_space.calibrations.with_ancestors(tree)
+    drawn, values, likelihoods = jax.jit(run)(key, tree)
+    drawn, values = jax.device_get((target.tree_space.calibrations.with_ancestors(drawn), values))
     # The likelihoods keep the model's order, which a dictionary loses on its way out of JAX.
-    return *jax.device_get((tree, values)), {name: likelihoods[name] for name in target.observed}
+    return drawn, values, {name: likelihoods[name] for name in target.observed}
 
 
 def _departures(asked: SimulateOptions) -> departures.Departures:
@@ -164,6 +164,6 @@ def _source(
 
     def departing() -> tuple[np.ndarray, np.ndarray]:
         held = departures.evolve(history, _departures(asked), settings.MEANINGS, rng)
-        return held, rng.integers(meanings, size=held.shape[1])
+        return held, rng.integers(meanings, size=len(held.T))
 
     return departing

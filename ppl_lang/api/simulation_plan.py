@@ -51,7 +51,8 @@ def plan_simulation(asked: SimulateOptions, rng: np.random.Generator) -> Plan:
     if unused := sorted(given & {*ReadOptions.model_fields, "ancestor", "prior_only", "structure"}):
         raise InputError(f"simulate reads no data, so drop {listed(unused)}.")
 
-    tree, annotations = None, []
+    tree = None
+    annotations: list[dict[str, str]] = []
     if asked.tree:
         newick = read_tree(asked.tree)
         languages = tuple(newick.labels[leaf] for leaf in leaves(newick))

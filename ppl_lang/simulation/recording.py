@@ -24,7 +24,8 @@ def recorded_traits(
     """As many registered traits as `like` has. Whole meanings go missing, or single cells."""
     meanings, wanted = list(like.by_meaning()), like.shape[1]
     known = rng.random((len(shown), max(len(meanings), 1))) < shown[:, None]
-    batches, found = [], 0
+    batches: list[tuple[np.ndarray, np.ndarray]] = []
+    found = 0
     while found < wanted:
         if len(batches) == _MOST_BATCHES:
             raise InputError(
@@ -34,7 +35,7 @@ def recorded_traits(
         seen = known[:, numbers] if by_meaning else rng.random(held.shape) < shown[:, None]
         registered = (held & seen).sum(axis=0) >= like.min_present
         batches.append((np.where(seen, held, MISSING)[:, registered], numbers[registered]))
-        found += registered.sum()
+        found += int(registered.sum())
     cells, numbers = (np.concatenate(parts, axis=-1) for parts in zip(*batches, strict=True))
     chosen = rng.permutation(found)[:wanted]
     chosen = chosen[np.argsort(numbers[chosen], kind="stable")]

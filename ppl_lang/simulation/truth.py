@@ -35,11 +35,11 @@ def describe(
         else:
             parameters[name] = value.tolist()
     newick = to_newick(parents, np.asarray(tree.ages), languages, annotations)
-    truth = {"newick": newick, "parameters": parameters}
+    truth: dict[str, Any] = {"newick": newick, "parameters": parameters}
     if "contact_count" in values:
         truth["contacts"] = [
             _contact(tree, values, languages, which)
-            for which in np.flatnonzero(values["contact_edge_a"] >= 0)
+            for which in np.flatnonzero(values["contact_edge_a"] >= 0).tolist()
         ]
     return truth
 
