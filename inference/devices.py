@@ -1,7 +1,5 @@
 """Where the sampler computes."""
 
-import os
-
 import jax
 
 from ppl_lang.data import InputError
@@ -13,10 +11,9 @@ COMPILER_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
 def find_device(kind: str) -> jax.Device:
     """Call this before JAX has computed anything, or the CPU keeps the settings that it has.
 
-    Chains are the unit of parallel work. With a pool of threads, XLA hands a sweep's tiny steps
-    from core to core, at up to twice the cost. With none, each chain runs in its own thread.
+    Chains are threads, and without asynchronous dispatch they do not queue behind each other. XLA's
+    own pool must keep a thread for each core, or they take turns in it.
     """
-    os.environ.setdefault("PJRT_NPROC", "1")
     jax.config.update("jax_cpu_enable_async_dispatch", False)
     try:
         return jax.devices(kind)[0]

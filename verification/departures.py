@@ -1,7 +1,7 @@
 """The experiments of Ryder and Nicholls's supplement: default fits to data that break the model.
 
-One family of 20 languages and 8 calibrated clades has its traits drawn in each way. Only the fit
-within the model is a check that can fail. The others measure a bias.
+One tree of 20 languages has its traits drawn in each way, with 8 calibrated clades chosen afresh.
+Only the fit within the model is a check that can fail. The others measure a bias.
 """
 
 import ppl_lang

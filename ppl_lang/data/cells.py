@@ -18,6 +18,8 @@ MEANING = (
 )  # fmt: skip
 UNKNOWN = ("", "?", "-", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL")
 
+# A minus sign, and the full-width forms that East Asian keyboards give for ASCII.
+_PLAIN = {ord("−"): "-"} | {code + 0xFEE0: chr(code) for code in range(0x21, 0x7F)}
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _DATE = re.compile(
     rf"(?i)\d+[-. ]{_MONTH}(?:[-. ]\d+)?|{_MONTH}[-. ]\d+|\d{{4}}-\d\d-\d\d.*"
@@ -45,7 +47,7 @@ def parse_states(cell: str) -> tuple[str, ...]:
 
 def _state(text: str) -> str:
     """A spreadsheet or a data frame may write the state 3 as 3.0 or 3E+00."""
-    text = unicodedata.normalize("NFC", text.strip()).replace("−", "-")
+    text = unicodedata.normalize("NFC", text.strip()).translate(_PLAIN)
     if re.fullmatch(r"-?(\d{1,15}(\.0+)?|\d(\.\d+)?[eE]\+\d\d)", text) and float(text).is_integer():
         return str(int(float(text)))
     return text

@@ -94,7 +94,7 @@ def test_simulated_networks(shared):
 @pytest.mark.parametrize(
     ("name", "shape", "note"),
     [
-        ("beastling-csv/basic.csv", (6, 10), "multistate"),
+        ("beastling-csv/basic.csv", (6, 10), None),
         ("beastling-csv/ie_cognates.csv", (19, 110), "no cognate class: 78;"),
         ("lingpy-wordlist/KSL.qlc", (7, 200), "Marked loans: 131;"),
         ("cldf-dyen/cldf-metadata.json", (95, 200), "no cognate class: 6854;"),
@@ -103,7 +103,7 @@ def test_simulated_networks(shared):
 def test_wordlists(shared, name, shape, note):
     data = read(shared / "data" / name)
     assert data.characters().shape == shape
-    assert note in " ".join(data.notes)
+    assert note in " ".join(data.notes) if note else not data.notes
 
 
 def test_iecor(shared):

@@ -217,3 +217,11 @@ def test_damaged_cldf_gives_data_or_our_error(tmp_path_factory, random):
         assert str(error).startswith(str(folder))
     finally:
         path.write_text(clean)
+
+
+def test_full_width_digits_are_digits(saved):
+    rows = "doculect,concept,cogid\nA,hand,{}\nB,hand,18\nC,hand,{}\n"
+    wide, plain = (
+        read(saved(rows.format(*x))).traits() for x in [("\uff11\uff18", "\uff0d18"), (18, -18)]
+    )
+    assert wide.cells.tolist() == plain.cells.tolist() == [[1, 0], [1, 0], [0, 1]]

@@ -1,15 +1,13 @@
 """The terms that contacts and effective lengths add, behind switches that are read at run time."""
 
 from contextlib import contextmanager
+from functools import partial
 
 import jax.numpy as jnp
-import numpy as np
-import pytest
+from oracles.switches import all_on_but, log_growth, switched
 
 from ppl_lang.distributions import contacts, homoplasy
-from ppl_lang.inference import contact_kernel, contact_moves, rerooting, tree_kernel, tree_moves
-from ppl_lang.inference import target as targets
-from ppl_lang.trees.coordinates import AgeCoordinates
+from ppl_lang.inference import contact_kernel, contact_moves, rerooting, tree_moves
 from ppl_lang.trees.tree import EFFECTIVE_LENGTHS
 
 TERMS = (
@@ -23,37 +21,23 @@ TERMS = (
     "pair years",
     "cut lengths",
     "path ages",
-    "clade choice",
-    "first stage",
     "scaled lengths",
     "scaled rates",
-    "age coordinates",
-    "site coordinates",
 )
 
 
-def without(term=None):
-    return {name: np.bool_(name == term) for name in TERMS}
+without = partial(all_on_but, TERMS)
 
 
 @contextmanager
 def mutated(removed):
     """Trace the kernels inside this, with the switches that `without` gives."""
-    patch = pytest.MonkeyPatch()
+    with switched(removed) as tools:
+        _switch(removed, *tools)
+        yield
 
-    def wrap(owner, name):
-        original = getattr(owner, name)
-        return lambda new: patch.setattr(owner, name, lambda *args: new(original, *args))
 
-    def part(term, value):
-        return jnp.where(removed[term] & jnp.isfinite(value), value, 0.0)
-
-    def less(proposal, term, value):
-        return proposal._replace(log_ratio=proposal.log_ratio - part(term, value))
-
-    def log_growth(proposal, point, name):
-        return jnp.log(proposal.point.values[name] / point.values[name]).sum()
-
+def _switch(removed, wrap, part, less):
     @wrap(contact_moves, "replace")
     def _(replace, target, places, point, which, noise):
         sizes = point.tree.topology.clade_sizes()[:-1]
@@ -84,10 +68,7 @@ def mutated(removed):
     for owner in contact_kernel, homoplasy:
         wrap(owner, "draw_rows")(lambda f, x, u: f(x - part("outcome chances", x) / 2, u))
     wrap(contacts, "pair_years")(lambda f, x: jnp.where(removed["pair years"], 2e4, f(x)))
-    wrap(AgeCoordinates, "log_jacobian")(lambda f, *a: (x := f(*a)) - part("age coordinates", x))
     wrap(rerooting, "_log_age_density")(lambda f, *a: (x := f(*a)) - part("path ages", x))
-    wrap(tree_kernel, "log_choice")(lambda f, *a: (x := f(*a)) - part("clade choice", x))
-    wrap(tree_kernel, "second_stage")(lambda f, ratio, x: f(ratio, x - part("first stage", x)))
 
     def recut(original, *args):
         values, log_jacobian = original(*args)
@@ -101,16 +82,3 @@ def mutated(removed):
         proposal = rescale(target, point, *args)
         proposal = less(proposal, "scaled rates", log_growth(proposal, point, "change_rate"))
         return less(proposal, "scaled lengths", log_growth(proposal, point, EFFECTIVE_LENGTHS))
-
-    @wrap(targets, "biject_to")
-    def _(biject_to, support):
-        transform, true = biject_to(support), biject_to(support).log_abs_det_jacobian
-        transform.log_abs_det_jacobian = lambda *args: (
-            (x := true(*args)) - part("site coordinates", x)
-        )
-        return transform
-
-    try:
-        yield
-    finally:
-        patch.undo()

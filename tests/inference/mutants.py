@@ -1,67 +1,40 @@
-"""Every Hastings and Jacobian term, behind a switch that is read at run time.
-
-One compilation then serves the true sampler and each mutant that lacks one term.
-"""
+"""The Hastings and Jacobian terms of the Dollo model's moves, behind switches."""
 
 from contextlib import contextmanager
+from functools import partial
 from types import SimpleNamespace
 
-import jax.numpy as jnp
-import numpy as np
 import pytest
+from oracles.switches import all_on_but, log_growth, switched
 
-from ppl_lang.inference import catastrophe_moves, target, tree_kernel, tree_moves
-from ppl_lang.trees.coordinates import AgeCoordinates
+from ppl_lang.inference import catastrophe_moves, tree_moves
 
 TERMS = (
-    "clade choice",
-    "first stage",
     "stretch",
     "edge choice",
     "age density",
-    "age coordinates",
     "scaled rates",
     "places",
     "catastrophe_rate",
     "catastrophe_strength",
     "lattice",
     "flip chances",
-    "site coordinates",
 )
 
 
-def without(term=None):
-    return {name: np.bool_(name == term) for name in TERMS}
+without = partial(all_on_but, TERMS)
 
 
 @contextmanager
 def mutated(removed):
     """Trace the kernels inside this, with the switches that `without` gives."""
-    patch = pytest.MonkeyPatch()
+    with switched(removed) as tools:
+        _switch(removed, *tools)
+        yield
 
-    def wrap(owner, name):
-        original = getattr(owner, name)
-        return lambda new: patch.setattr(owner, name, lambda *args: new(original, *args))
 
-    def part(term, value):
-        return jnp.where(removed[term] & jnp.isfinite(value), value, 0.0)
-
-    def less(proposal, term, value):
-        return proposal._replace(log_ratio=proposal.log_ratio - part(term, value))
-
-    def log_growth(proposal, point, name):
-        return jnp.log(proposal.point.values[name] / point.values[name])
-
-    for owner, name, term in [
-        (tree_kernel, "log_choice", "clade choice"),
-        (AgeCoordinates, "log_jacobian", "age coordinates"),
-        (catastrophe_moves, "log_flip_chance", "flip chances"),
-    ]:
-        wrap(owner, name)(lambda f, *args, term=term: (x := f(*args)) - part(term, x))
-
-    @wrap(tree_kernel, "second_stage")
-    def _(second_stage, log_ratio, first):
-        return second_stage(log_ratio, first - part("first stage", first))
+def _switch(removed, wrap, part, less):
+    wrap(catastrophe_moves, "log_flip_chance")(lambda f, *a: (x := f(*a)) - part("flip chances", x))
 
     @wrap(tree_moves, "interchange")
     def _(interchange, *args):
@@ -73,7 +46,7 @@ def mutated(removed):
         """The same move under a guide with no preference has the age density for its ratio."""
         pick, picks = tree_moves.pick, []
         indifferent = SimpleNamespace(regraft_costs=lambda *args: 0 * guide.regraft_costs(*args))
-        with patch.context() as inner:
+        with pytest.MonkeyPatch.context() as inner:
             inner.setattr(tree_moves, "pick", lambda *args: picks.append(pick(*args)) or picks[0])
             proposal, node = regraft(model, guide, *args)
             age_density = regraft(model, indifferent, *args)[0].log_ratio
@@ -103,16 +76,3 @@ def mutated(removed):
     def _(lattice_gibbs, *args):
         proposal = lattice_gibbs(*args)
         return less(proposal, "lattice", proposal.log_ratio)
-
-    @wrap(target, "biject_to")
-    def _(biject_to, support):
-        transform, true = biject_to(support), biject_to(support).log_abs_det_jacobian
-        transform.log_abs_det_jacobian = lambda *args: (
-            (x := true(*args)) - part("site coordinates", x)
-        )
-        return transform
-
-    try:
-        yield
-    finally:
-        patch.undo()
