@@ -1,12 +1,10 @@
 """Cognates under the Dollo model, and structure under the homoplasy model, on one tree."""
 
-from typing import Literal
-
 from ppl_lang.data import Joint
 from ppl_lang.models.clocks import Clock
 from ppl_lang.models.dollo import dollo
 from ppl_lang.models.family_tree import FLAT, TreeOptions
-from ppl_lang.models.homoplasy import homoplastic_characters
+from ppl_lang.models.homoplasy import Polymorphic, homoplastic_characters
 from ppl_lang.models.missing_cells import Missing
 from ppl_lang.trees import Constraints
 
@@ -21,7 +19,7 @@ def joint(
     missing: Missing = "model",
     free_root: bool = False,
     changes_seen: bool = True,
-    polymorphic: Literal["inherit-one", "missing"] = "inherit-one",
+    polymorphic: Polymorphic = "inherit-one",
 ) -> None:
     """Both kinds follow one clock. Catastrophes strike only the cognates, and nothing is lent."""
     tree, lengths = dollo(

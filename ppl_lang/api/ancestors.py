@@ -26,7 +26,7 @@ def ancestors(
     `clade` names languages or calibrations, and is by default the whole family. In a tree where
     they are not a clade, their ancestor has other descendants too.
     """
-    study, _, points = reopen(run, model)
+    study, points = reopen(run, model)
     target, dataset = study.target, study.dataset
     names = [clade] if isinstance(clade, str) else clade
     taxa = group_named(names, dataset.languages, dataset.calibrations) or dataset.languages

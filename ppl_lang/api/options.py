@@ -155,6 +155,10 @@ class FitOptions(ModelOptions):
     device: Literal["cpu", "gpu"] = Field("cpu", description="Where to compute.")
 
 
+# The options that `simulate` inherits and refuses, since it reads no data.
+NOT_FOR_SIMULATE = frozenset([*ReadOptions.model_fields, "ancestor", "prior_only", "structure"])
+
+
 class SimulateOptions(ModelOptions):
     """What `simulate` takes: also the size of the family, and how it departs from the model."""
 

@@ -23,7 +23,6 @@ from ppl_lang.trees import Topology, Tree
 
 class Reopened(NamedTuple):
     study: Study
-    options: ModelOptions
     points: Point  # every array has a first axis of draws
 
 
@@ -58,6 +57,4 @@ def reopen(run: str | Path, model: str | Callable[..., Any] | None = None) -> Re
     children = parents.argsort(axis=1, kind="stable").reshape(len(parents), -1, 2)
     ages = jnp.asarray(values["ages"]).at[:, target.tree_space.calibrations.ancestors].set(0)
     topology = Topology(jnp.asarray(children, np.int32), jnp.asarray(parents))
-    return Reopened(
-        study, options, Point(Tree(topology, ages), {n: jnp.asarray(values[n]) for n in names})
-    )
+    return Reopened(study, Point(Tree(topology, ages), {n: jnp.asarray(values[n]) for n in names}))

@@ -7,9 +7,8 @@ import jax
 import numpy as np
 
 from ppl_lang.api.events import catastrophe_counts
-from ppl_lang.api.loading import ReadOptions
 from ppl_lang.api.model_choice import choose, coding_of, function_of
-from ppl_lang.api.options import SHIPPED, SimulateOptions
+from ppl_lang.api.options import NOT_FOR_SIMULATE, SHIPPED, SimulateOptions
 from ppl_lang.api.reopen import reopen
 from ppl_lang.api.study import NOMINAL_ROOT_AGE
 from ppl_lang.data import Calibration, Dataset, InputError
@@ -43,12 +42,12 @@ def plan_simulation(asked: SimulateOptions, rng: np.random.Generator) -> Plan:
     if asked.run:
         if unused := sorted(given - _WITH_A_RUN):
             raise InputError(f"A run decides the rest of a simulation, so drop {listed(unused)}.")
-        study, _, points = reopen(asked.run, asked.model if "model" in given else None)
+        study, points = reopen(asked.run, asked.model if "model" in given else None)
         draw = rng.integers(len(points.tree.ages))
         tree, values = jax.tree.map(lambda x: x[draw], points)
         calibrations = study.dataset.calibrations
         return Plan(study.target, tree, None, 0, values, 1.0, calibrations)
-    if unused := sorted(given & {*ReadOptions.model_fields, "ancestor", "prior_only", "structure"}):
+    if unused := sorted(given & NOT_FOR_SIMULATE):
         raise InputError(f"simulate reads no data, so drop {listed(unused)}.")
 
     tree = None

@@ -7,8 +7,7 @@ import typer
 
 import ppl_lang
 from ppl_lang.api.config import data_file, run_folder
-from ppl_lang.api.loading import ReadOptions
-from ppl_lang.api.options import DataOptions, FitOptions, SimulateOptions
+from ppl_lang.api.options import NOT_FOR_SIMULATE, DataOptions, FitOptions, SimulateOptions
 from ppl_lang.cli import printing
 from ppl_lang.cli.flags import with_flags
 from ppl_lang.cli.shared import Data, Json, OptionalData, show
@@ -54,7 +53,7 @@ def summary(
 
 
 @app.command()
-@with_flags(SimulateOptions, [*ReadOptions.model_fields, "ancestor", "prior_only", "structure"])
+@with_flags(SimulateOptions, NOT_FOR_SIMULATE)
 def simulate(
     out: Annotated[Path, typer.Option(help="A new folder for the data and the truth.")],
     as_json: Json = False,

@@ -31,7 +31,7 @@ def assert_recovers(summary, truth, names):
 
 def assert_reopens(run, **options):
     """The stored points give the log-likelihoods that the sampler recorded."""
-    study, _, points = reopen(run, **options)
+    study, points = reopen(run, **options)
     last = jax.tree.map(lambda x: x[-1], points)
     logs = np.genfromtxt(sorted(run.glob("chain-*.log"))[-1], skip_header=1)[:, 2]
     assert np.abs(logs - jax.jit(study.target.per_character)(last).sum()).min() < 1e-6

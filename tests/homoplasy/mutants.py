@@ -1,6 +1,5 @@
 """The terms that contacts and effective lengths add, behind switches that are read at run time."""
 
-from contextlib import contextmanager
 from functools import partial
 
 import jax.numpy as jnp
@@ -24,17 +23,6 @@ TERMS = (
     "scaled lengths",
     "scaled rates",
 )
-
-
-without = partial(all_on_but, TERMS)
-
-
-@contextmanager
-def mutated(removed):
-    """Trace the kernels inside this, with the switches that `without` gives."""
-    with switched(removed) as tools:
-        _switch(removed, *tools)
-        yield
 
 
 def _switch(removed, wrap, part, less):
@@ -82,3 +70,6 @@ def _switch(removed, wrap, part, less):
         proposal = rescale(target, point, *args)
         proposal = less(proposal, "scaled rates", log_growth(proposal, point, "change_rate"))
         return less(proposal, "scaled lengths", log_growth(proposal, point, EFFECTIVE_LENGTHS))
+
+
+without, mutated = partial(all_on_but, TERMS), partial(switched, _switch)

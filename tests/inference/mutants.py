@@ -1,6 +1,5 @@
 """The Hastings and Jacobian terms of the Dollo model's moves, behind switches."""
 
-from contextlib import contextmanager
 from functools import partial
 from types import SimpleNamespace
 
@@ -20,17 +19,6 @@ TERMS = (
     "lattice",
     "flip chances",
 )
-
-
-without = partial(all_on_but, TERMS)
-
-
-@contextmanager
-def mutated(removed):
-    """Trace the kernels inside this, with the switches that `without` gives."""
-    with switched(removed) as tools:
-        _switch(removed, *tools)
-        yield
 
 
 def _switch(removed, wrap, part, less):
@@ -76,3 +64,6 @@ def _switch(removed, wrap, part, less):
     def _(lattice_gibbs, *args):
         proposal = lattice_gibbs(*args)
         return less(proposal, "lattice", proposal.log_ratio)
+
+
+without, mutated = partial(all_on_but, TERMS), partial(switched, _switch)

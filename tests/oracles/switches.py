@@ -24,8 +24,8 @@ def log_growth(proposal, point, name):
 
 
 @contextmanager
-def switched(removed):
-    """Switches the terms that every model has, and gives the means to switch others."""
+def switched(switch_others, removed):
+    """Trace the kernels inside this, with the switches that `all_on_but` gives."""
 
     def wrap(owner, name):
         original = getattr(owner, name)
@@ -49,4 +49,5 @@ def switched(removed):
         )
         wrap(tree_kernel, "log_choice")(lambda f, *a: (x := f(*a)) - part("clade choice", x))
         wrap(tree_kernel, "second_stage")(lambda f, ratio, x: f(ratio, x - part("first stage", x)))
-        yield wrap, part, less
+        switch_others(removed, wrap, part, less)
+        yield
