@@ -6,9 +6,10 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, nullcontext
 from dataclasses import asdict
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import numpy as np
@@ -24,13 +25,16 @@ from ppl_lang.api.loading import Source
 from ppl_lang.api.model_data import structure_of
 from ppl_lang.api.options import SHIPPED, FitOptions
 from ppl_lang.api.progress import run_with_progress
+from ppl_lang.api.report import report
+from ppl_lang.api.run import PRIOR_FILE, Run, stored_prior
+from ppl_lang.api.run_prior import run_prior
 from ppl_lang.api.study import Study, prepare
 from ppl_lang.data import Characters, InputError
 from ppl_lang.inference import Guide, Sampler
 from ppl_lang.inference.devices import find_device
 from ppl_lang.inference.sampler import Draws
 from ppl_lang.inference.vetting import refuse_numbered_nodes
-from ppl_lang.runs.folder import claimed, write_summary
+from ppl_lang.runs.folder import claimed, write_result
 from ppl_lang.runs.stored_data import write_data
 from ppl_lang.runs.traces import write_chains, write_summary_tree
 from ppl_lang.trees.constraints import FIXED_WIDTH
@@ -40,16 +44,6 @@ _ENDINGS = {
     "time": ["The run stopped at its limit of max_minutes."],
     "interrupt": ["The run was interrupted."],
 }
-
-
-class Run(NamedTuple):
-    draws: xr.DataTree  # as in posterior.nc, for ArviZ
-    summary: dict[str, Any]  # as in summary.json
-    newick: str  # as in summary.tree
-
-    @property
-    def converged(self) -> bool:
-        return self.summary["converged"]
 
 
 def fit(
@@ -87,7 +81,10 @@ def fit(
     def labelled(draws: Draws) -> xr.DataTree:
         return to_datatree(draws, target.axes, target.labels, fixed, unit)
 
-    folder = nullcontext() if out is None else claimed(Path(out), _record(study, settings))
+    record = _record(study, settings)
+    structure = [] if settings.structure is None else [structure_of(study.dataset, settings)]
+    tables = [study.dataset, *structure]
+    folder = nullcontext() if out is None else claimed(Path(out), record)
     with folder, ExitStack() as stack, jax.default_device(device):
         sampling = run_with_progress(
             lambda: Sampler(target, Guide.of(study.data), settings.chains, settings.seed, device),
@@ -100,10 +97,7 @@ def fit(
         draws = labelled(sampling.draws)
         posterior = draws["posterior"].to_dataset()
         if out is not None:
-            structure = (
-                [] if settings.structure is None else [structure_of(study.dataset, settings)]
-            )
-            write_data(Path(out), [study.dataset, *structure])
+            write_data(Path(out), tables)
             draws.to_netcdf(Path(out) / "posterior.nc", engine="h5netcdf")
             write_chains(Path(out), posterior, sampling.thinning)
         clades = Clades(posterior)
@@ -125,10 +119,19 @@ def fit(
             "cpu_seconds": time.process_time() - cpu_began,
             "wall_seconds": time.monotonic() - began,
         }
-        if out is not None:
-            write_summary_tree(Path(out), posterior, newick)
-            write_summary(Path(out), summary)
-    return Run(draws, summary, newick)
+        prior = partial(run_prior, study, posterior, settings.prior_only)
+        run = Run(draws, summary, newick, record, tables, prior, None)
+        return run if out is None else _stored(run, Path(out))
+
+
+def _stored(run: Run, folder: Path) -> Run:
+    """The results come first, so that nothing that goes wrong with the page can lose them."""
+    write_summary_tree(folder, run.draws["posterior"].to_dataset(), run.newick)
+    write_result(folder, "summary", run.summary)
+    run.prior().to_netcdf(folder / PRIOR_FILE, engine="h5netcdf")
+    run = run._replace(prior=partial(stored_prior, folder.resolve()), folder=folder.resolve())
+    report(run)
+    return run
 
 
 def _root_problems(study: Study, posterior: xr.Dataset) -> list[str]:

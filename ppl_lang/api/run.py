@@ -1,0 +1,53 @@
+"""A finished run, as `fit` returns it or as its folder holds it."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import xarray as xr
+
+from ppl_lang.data import Dataset, InputError
+from ppl_lang.data.errors import located
+from ppl_lang.data.newick import format_newick, read_tree
+from ppl_lang.runs.folder import opened, read_summary
+from ppl_lang.runs.stored_data import read_data
+
+PRIOR_FILE = "prior.nc"
+
+
+class Run(NamedTuple):
+    draws: xr.DataTree  # as in posterior.nc, for ArviZ
+    summary: dict[str, Any]  # as in summary.json
+    newick: str  # as in summary.tree
+    record: dict[str, Any]  # as in run.toml
+    tables: list[Dataset]  # as in data.json
+    prior: Callable[[], xr.Dataset]  # as in prior.nc, and computed only when it is called
+    folder: Path | None
+
+    @property
+    def converged(self) -> bool:
+        return self.summary["converged"]
+
+
+def load_run(folder: Path) -> Run:
+    summary = read_summary(folder)
+    with opened(folder) as record:
+        newick = format_newick(read_tree(folder / "summary.tree"))
+        draws = _netcdf(xr.load_datatree, folder / "posterior.nc")
+        prior = partial(stored_prior, folder)
+        return Run(draws, summary, newick, record, read_data(folder), prior, folder)
+
+
+def stored_prior(folder: Path) -> xr.Dataset:
+    """Empty if the fit was stopped before it wrote the file."""
+    path = folder / PRIOR_FILE
+    return _netcdf(xr.load_dataset, path) if path.exists() else xr.Dataset()
+
+
+def _netcdf[T](load: Callable[..., T], path: Path) -> T:
+    with located(path.name):
+        try:
+            return load(path, engine="h5netcdf")
+        except (OSError, RuntimeError):
+            raise InputError("it is damaged" if path.exists() else "it is missing") from None
