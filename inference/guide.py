@@ -22,7 +22,7 @@ class Guide:
         shared = present.sum(axis=0) > 1
         self._present, self._known = to_words(present[:, shared]), to_words(known[:, shared])
         self._lone = present[:, ~shared].sum(axis=1)
-        self._traits = max(shared.sum(), 1)
+        self._traits = np.maximum(shared.sum(), 1)
         self._vocabulary = present.sum() * cells.shape[1] / max(known.sum(), 1)
 
     @classmethod

@@ -50,6 +50,12 @@ def log_prob(site: Site) -> Float[Array, ""]:
     return jnp.sum(density if site["scale"] is None else site["scale"] * density)
 
 
+def shaped(name: str, value: Any, shape: tuple[int, ...]) -> np.ndarray:
+    if isinstance(value, Mapping) or np.shape(value) not in [(), shape]:
+        raise InputError(f"Fix {name} to one number, or to an array of shape {shape}.")
+    return np.asarray(value, float)
+
+
 def fixed_value(site: Site, value: Any, labels: Sequence[str]) -> np.ndarray:
     """What a user gave for a site, checked: a number, an array, or a number for each label."""
     name, shape = site["name"], site["fn"].shape()
@@ -62,9 +68,7 @@ def fixed_value(site: Site, value: Any, labels: Sequence[str]) -> np.ndarray:
         if absent := [label for label in labels if spelling(label) not in by_label]:
             raise InputError(f"{name} has no value for {listed(absent)}.")
         value = [by_label[spelling(label)] for label in labels]
-    if isinstance(value, Mapping) or np.shape(value) not in [(), shape]:
-        raise InputError(f"Fix {name} to one number, or to an array of shape {shape}.")
-    value = np.asarray(value, float)
+    value = shaped(name, value, shape)
     # A support that depends on sampled sites is traced, and is left to the density.
     with jax.ensure_compile_time_eval():
         inside = jnp.all(site["fn"].support(np.broadcast_to(value, shape)))

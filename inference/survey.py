@@ -16,7 +16,12 @@ from ppl_lang.distributions import Catastrophes, Homoplasy, InheritedStates, Lik
 from ppl_lang.distributions.contacts import ContactPlaces
 from ppl_lang.distributions.lanes import lay_out
 from ppl_lang.distributions.plates import CHARACTER_PLATE, CONTACT_PLATE
-from ppl_lang.inference.sites import Site, fixed_value, is_continuous, is_latent, plate_axes
+from ppl_lang.inference.hyperparameters import (
+    check_hyperparameters,
+    hyperparameters,
+    with_hyperparameters,
+)
+from ppl_lang.inference.sites import Site, fixed_value, is_continuous, is_latent, plate_axes, shaped
 from ppl_lang.trees import Tree
 from ppl_lang.trees.tree import EDGE_PLATE, LANGUAGE_PLATE
 
@@ -26,6 +31,7 @@ _FEW = 32
 
 class Survey:
     """`model` is a function of no arguments, and the sites in `fixed` are held at those values.
+    `fixed` may also change hyperparameters.
 
     `catastrophes`, `contacts` and `inherited` name the discrete sites that have kernels, and
     `mixture` names an observed `Homoplasy`. Each is "" if the model has none. `enumerable` gives
@@ -79,6 +85,9 @@ class Survey:
 
     def _survey(self, fixed: Mapping[str, Any]) -> None:
         sites = self._first_trace()
+        known = {name: x for site in sites.values() for name, x in hyperparameters(site).items()}
+        if changed := {name: fixed[name] for name in fixed if name in known}:
+            sites = self._change_priors(changed, known)
         latent = {name: site for name, site in sites.items() if is_latent(site)}
         if not (tree := _only(TreePrior, latent)):
             if given := _only(TreePrior, sites):
@@ -104,8 +113,11 @@ class Survey:
 
         public = [name for name in latent if not name.startswith("_")]
         for name, value in fixed.items():
+            if name in changed:
+                continue
             if name not in public:
-                hint = f" The nearest is {nearest_name(name, public)!r}." if public else ""
+                names = [*public, *known]
+                hint = f" The nearest is {nearest_name(name, names)!r}." if names else ""
                 raise InputError(f"The model has no parameter {name!r} to fix.{hint}")
             labels = [each for plate, each in self.labels.items() if name in self.axes[plate]]
             self.fixed[name] = fixed_value(latent.pop(name), value, labels[0] if labels else ())
@@ -113,6 +125,15 @@ class Survey:
                 raise InputError(f"Edges change with the tree, so fix {name!r} to one number.")
         self._assign_kernels(latent)
         self._find_mixture(sites)
+
+    def _change_priors(self, given: Mapping[str, Any], old: Mapping[str, Any]) -> dict[str, Site]:
+        values = {name: shaped(name, x, jnp.shape(old[name])) for name, x in given.items()}
+        values = {name: np.broadcast_to(x, jnp.shape(old[name])) for name, x in values.items()}
+        self.model = with_hyperparameters(self.model, values)
+        sites = self._first_trace()
+        for site in sites.values():
+            check_hyperparameters(site, given)
+        return sites
 
     def _assign_kernels(self, latent: dict[str, Site]) -> None:
         self.shapes = {name: jnp.shape(site["value"]) for name, site in latent.items()}

@@ -1,7 +1,5 @@
 """The prior on contacts."""
 
-import math
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -9,6 +7,7 @@ import numpyro
 from jax import Array
 from jaxtyping import Float
 from numpyro.distributions import Dirichlet, Distribution, constraints
+from scipy.special import comb, gammaln
 
 from ppl_lang.distributions.plates import CONTACT_PLATE
 from ppl_lang.trees import Tree, per_topology
@@ -47,18 +46,18 @@ class ContactPlaces(Distribution):
     below an end is as likely to be its anchor.
     """
 
+    arg_constraints = {"expected": constraints.positive}  # noqa: RUF012
     support = constraints.dependent(is_discrete=True, event_dim=2)
-    pytree_data_fields = ("tree",)
-    pytree_aux_fields = ("log_chances",)
+    pytree_data_fields = ("tree", "expected")
+    pytree_aux_fields = ("max_contacts",)
 
     def __init__(self, tree: Tree, max_contacts: int, expected: float) -> None:
-        self.tree = tree
-        numbers = range(max_contacts + 1)
-        poisson = [expected**k / math.factorial(k) for k in numbers]
-        self.log_chances = tuple(
-            math.log(poisson[k] / sum(poisson) / math.comb(max_contacts, k)) for k in numbers
-        )
-        super().__init__(event_shape=(max_contacts, 4))
+        self.tree, self.max_contacts, self.expected = tree, max_contacts, expected
+        super().__init__(event_shape=(max_contacts, 4), validate_args=False)
+
+    def _log_numbers(self) -> Float[Array, " numbers"]:
+        numbers = np.arange(self.max_contacts + 1)
+        return jax.nn.log_softmax(numbers * jnp.log(self.expected) - gammaln(numbers + 1))
 
     def log_prob(self, value: Float[Array, "contacts 4"]) -> Float[Array, ""]:
         tree, anchors = self.tree, Anchors.unpack(value)
@@ -69,13 +68,13 @@ class ContactPlaces(Distribution):
         valid = alive.all(axis=1) & (edges[:, 0] != edges[:, 1])
         valid &= (tree.ages[anchors.languages] < age).all(axis=1)
         each = jnp.where(valid, -jnp.log(sizes * pair_years(tree)), -jnp.inf)
-        number = jnp.asarray(self.log_chances)[anchors.active.sum()]
+        ways = comb(self.max_contacts, np.arange(self.max_contacts + 1))
+        number = (self._log_numbers() - np.log(ways))[anchors.active.sum()]
         return number + jnp.where(anchors.active, each, 0.0).sum()
 
     def sample(self, key: Array, sample_shape: tuple[int, ...] = ()) -> Array:
         room, keys = self.event_shape[0], jax.random.split(key, 5)
-        ways = [math.comb(room, number) for number in range(room + 1)]
-        number = jax.random.categorical(keys[0], np.log(ways) + self.log_chances)
+        number = jax.random.categorical(keys[0], self._log_numbers())
         active = jax.random.permutation(keys[1], room) < number
         youngest, overlap = (x.ravel() for x in shared_ages(self.tree))
         pairs = jax.random.choice(keys[2], len(overlap), (room,), p=overlap)

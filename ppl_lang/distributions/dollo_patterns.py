@@ -14,6 +14,7 @@ Both w and G are at least 1 - s, so nothing underflows, however large the tree.
 """
 
 from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -46,22 +47,28 @@ def log_patterns_by_block(
     return total + times_log(blocks.lone, born[: topology.languages]).sum(axis=0)
 
 
-@partial(jax.custom_vjp, nondiff_argnums=(0,))
 def log_patterns(
     blocks: Blocks, log_survival: LogSurvival, topology: Topology, counts: Counts
 ) -> Float[Array, ""]:
-    return _forward(blocks, log_survival, topology, counts)[0]
+    return _total(blocks.lone, blocks.known, log_survival, topology, counts)
 
 
-def _forward(blocks: Blocks, log_survival: Array, topology: Topology, counts: Counts) -> tuple:
-    unseen, born = _tables(blocks.known, log_survival, topology)
-    lone = np.flatnonzero(blocks.lone).astype(np.int32)
-    lone_terms = blocks.lone.ravel()[lone] * jnp.log(lax.optimization_barrier(born.ravel()[lone]))
+@partial(jax.custom_vjp, nondiff_argnums=(0,))
+def _total(lone: np.ndarray, *arguments: Any) -> Float[Array, ""]:
+    return _forward(lone, *arguments)[0]
+
+
+def _forward(
+    lone: np.ndarray, known: np.ndarray, log_survival: Array, topology: Topology, counts: Counts
+) -> tuple:
+    unseen, born = _tables(known, log_survival, topology)
+    places = np.flatnonzero(lone).astype(np.int32)
+    lone_terms = lone.ravel()[places] * jnp.log(lax.optimization_barrier(born.ravel()[places]))
     total = _inner_terms(unseen, born, counts).sum() + _edge_terms(log_survival, counts).sum()
     return total + lone_terms.sum(), (log_survival, topology, counts, unseen, born)
 
 
-def _backward(blocks: Blocks, saved: tuple, cotangent: Array) -> tuple:
+def _backward(lone: np.ndarray, saved: tuple, cotangent: Array) -> tuple:
     """Each recursion's adjoint runs the other way, and ∂w/∂log s = w - 1, and likewise for G."""
     log_survival, topology, counts, unseen, born = saved
     count, survival = topology.languages, with_root(jnp.exp(log_survival), 0.0)
@@ -74,7 +81,7 @@ def _backward(blocks: Blocks, saved: tuple, cotangent: Array) -> tuple:
         return originated / row(born, node) + from_first + from_second
 
     inner = nodes[count:], topology.children, counts.originated
-    of_born = fold_up(up, blocks.lone / born[:count], inner, topology.children)
+    of_born = fold_up(up, lone / born[:count], inner, topology.children)
 
     def down(above: Array, links: tuple) -> Array:
         node, sibling, parent, lost = links
@@ -90,10 +97,10 @@ def _backward(blocks: Blocks, saved: tuple, cotangent: Array) -> tuple:
         slopes = of_w * (w - 1) + of_g * (g - 1)
         return slopes if log_survival.ndim > 1 else slopes.sum()
 
-    return cotangent * (counts.survived + lax.map(slope, nodes[:-1])), None, None
+    return None, cotangent * (counts.survived + lax.map(slope, nodes[:-1])), None, None
 
 
-log_patterns.defvjp(_forward, _backward)
+_total.defvjp(_forward, _backward)
 
 
 def presence_at_nodes(
