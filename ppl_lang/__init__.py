@@ -9,10 +9,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ppl_lang.api.ancestors import ancestors
     from ppl_lang.api.check import check
+    from ppl_lang.api.compare import compare
     from ppl_lang.api.convert import convert
+    from ppl_lang.api.cross_validate import cross_validate
     from ppl_lang.api.fit import Run, fit
     from ppl_lang.api.loglik import loglik
+    from ppl_lang.api.predict import predict
     from ppl_lang.api.reconstruct import reconstruct, screen
+    from ppl_lang.api.report import report
+    from ppl_lang.api.root_ranges import root_ranges
+    from ppl_lang.api.sensitivity import sensitivity
     from ppl_lang.api.simulate import simulate
     from ppl_lang.api.summary import summary
     from ppl_lang.data import Coding, InputError, read
@@ -23,12 +29,18 @@ __all__ = [
     "Run",
     "ancestors",
     "check",
+    "compare",
     "convert",
+    "cross_validate",
     "fit",
     "loglik",
+    "predict",
     "read",
     "reconstruct",
+    "report",
+    "root_ranges",
     "screen",
+    "sensitivity",
     "simulate",
     "summary",
 ]

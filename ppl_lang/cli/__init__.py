@@ -5,7 +5,13 @@ import sys
 
 import typer
 
-from ppl_lang.cli import data_commands, model_commands, reconstruct_commands
+from ppl_lang.cli import (
+    checking_commands,
+    data_commands,
+    model_commands,
+    reconstruct_commands,
+    report_commands,
+)
 from ppl_lang.data import InputError
 
 BAD_INPUT = 2
@@ -19,6 +25,8 @@ app = typer.Typer(
 )
 app.add_typer(data_commands.app)
 app.add_typer(model_commands.app)
+app.add_typer(report_commands.app)
+app.add_typer(checking_commands.app)
 app.add_typer(reconstruct_commands.app)
 
 

@@ -10,7 +10,7 @@ from ppl_lang.api.config import data_file, run_folder
 from ppl_lang.api.options import NOT_FOR_SIMULATE, DataOptions, FitOptions, SimulateOptions
 from ppl_lang.cli import printing
 from ppl_lang.cli.flags import with_flags
-from ppl_lang.cli.shared import Data, Json, OptionalData, show
+from ppl_lang.cli.shared import Data, Json, OptionalData, OwnModel, Run, show
 
 app = typer.Typer()
 NOT_CONVERGED = 3
@@ -45,9 +45,7 @@ def loglik(
 
 
 @app.command()
-def summary(
-    run: Annotated[Path, typer.Argument(help="The folder of a run.")], as_json: Json = False
-) -> None:
+def summary(run: Run, as_json: Json = False) -> None:
     """Give the verdict, dates and tree of a stored run."""
     show(ppl_lang.summary(run), printing.summary, as_json)
 
@@ -67,11 +65,11 @@ def simulate(
 
 @app.command()
 def ancestors(
-    run: Annotated[Path, typer.Argument(help="The folder of a run.")],
+    run: Run,
     clade: Annotated[
         list[str] | None, typer.Argument(help="Languages or calibrations. Default: all.")
     ] = None,
-    model: Annotated[str | None, typer.Option(help="The run's file.py:function, if any.")] = None,
+    model: OwnModel = None,
     as_json: Json = False,
 ) -> None:
     """Give the chance that a common ancestor had each cognate class or state."""

@@ -10,6 +10,8 @@ import typer
 _DATA = typer.Argument(help="NEXUS, a CLDF folder, a wordlist or a table.")
 Data = Annotated[Path, _DATA]
 OptionalData = Annotated[Path | None, _DATA]
+Run = Annotated[Path, typer.Argument(help="The folder of a run.")]
+OwnModel = Annotated[str | None, typer.Option(help="The run's file.py:function, if any.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
 
 

@@ -1,6 +1,7 @@
 """Claiming a folder for a run, and the files that say what the run is."""
 
 import json
+import os
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -40,9 +41,12 @@ def claimed(folder: Path, record: dict[str, Any]) -> Iterator[None]:
                     path.rmdir()
 
 
-def write_summary(folder: Path, summary: dict[str, Any]) -> None:
-    text = json.dumps(summary, indent=1, ensure_ascii=False, allow_nan=False)
-    (folder / "summary.json").write_text(text + "\n", encoding="utf-8")
+def write_result(folder: Path, name: str, result: dict[str, Any]) -> None:
+    """Replace `name.json` whole, or not at all."""
+    text = json.dumps(result, indent=1, ensure_ascii=False, allow_nan=False)
+    draft = folder / f".{name}.{os.getpid()}"
+    draft.write_text(text + "\n", encoding="utf-8")
+    draft.replace(folder / f"{name}.json")
 
 
 def read_summary(folder: Path) -> dict[str, Any]:
