@@ -44,7 +44,8 @@ def fixed_values(dataset: Dataset, options: ModelOptions) -> dict[str, Any]:
     }
 
 
-def prepare(source: Source, options: ModelOptions) -> Study:
+def prepare(source: Source, options: ModelOptions, relaxed: Calibration | None = None) -> Study:
+    """`relaxed` is a calibration whose ages are set free, with the rest of the prior unchanged."""
     dataset = load(source, options)
     languages = dataset.languages
     if len(languages) < 3:
@@ -61,6 +62,8 @@ def prepare(source: Source, options: ModelOptions) -> Study:
     def study_under(calibrations: Sequence[Calibration], options: ModelOptions) -> Study:
         model, data, warnings, moves = choose(dataset, options)
         constraints = checked_constraints(languages, calibrations, np.inf)
+        if relaxed and relaxed in calibrations:
+            constraints = constraints.relaxing(relaxed)
         target = Target(partial(model, data, constraints), fixed, moves)
         checked_constraints(languages, calibrations, target.tree_space.max_root_age)
         return Study(dataset, data, target, False, False, warnings)

@@ -83,6 +83,14 @@ class Calibration:
         ]
         return [each for each in both if each[1:] != tuple(_OWN.values())]
 
+    @property
+    def testable(self) -> list[Dating]:
+        """The datings, but for one that says only that a language is alive."""
+        return [each for each in self.datings if each.max > 0]
+
+    def undated(self) -> Self:
+        return replace(self, **_UNSTATED)
+
     def dated(self, on_parent: bool, low: float = 0, high: float = inf, density: str = "") -> Self:
         """With these bounds and this density too. `uniform` and `fixed` become bounds."""
         stated: list[dict[str, Any]] = [{"min": low, "max": high}]

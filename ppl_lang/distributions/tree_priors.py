@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 import numpyro
 from jax import Array, lax
-from jaxtyping import Float, Int
+from jaxtyping import Float
 from numpyro.distributions import Distribution, constraints
 
 from ppl_lang.data import InputError
@@ -20,6 +20,7 @@ from ppl_lang.trees.age_densities import log_density, quantiles
 from ppl_lang.trees.constraints import Placement
 from ppl_lang.trees.coordinates import AgeCoordinates
 from ppl_lang.trees.random_trees import random_depths, random_topology
+from ppl_lang.trees.relaxation import log_room_beyond, with_stated_minima
 from ppl_lang.trees.sweeps import fold_down, upward
 from ppl_lang.trees.volume import log_volume
 
@@ -58,7 +59,7 @@ class TreePrior(Distribution):
         valid = placement.holds & inside.all() & (tree.lengths > 0).all()
         density = self.log_age_density(tree, placement)
         if densities := self.calibrations.densities:
-            nodes = per_topology(lambda: self._density_nodes(tree.topology, placement))
+            nodes = per_topology(lambda: self.calibrations.density_nodes(tree.topology, placement))
             density += log_density([each.text for each in densities], tree.ages[nodes])
         if self.uniform_on == "topologies":
             inner = slice(tree.topology.languages, None)
@@ -96,10 +97,6 @@ class TreePrior(Distribution):
         upper = jnp.minimum(placement.upper, self.max_root_age)
         return AgeCoordinates(topology, placement.lower, upper, movable)
 
-    def _density_nodes(self, topology: Topology, placement: Placement) -> Int[Array, " densities"]:
-        groups, on_parent, _ = map(np.array, zip(*self.calibrations.densities, strict=True))
-        return self.calibrations.nodes(topology, placement, groups, on_parent)
-
 
 class UniformRootAge(TreePrior):
     """Ages are weighted so that the root's is nearly uniform up to `max_root_age`.
@@ -111,6 +108,9 @@ class UniformRootAge(TreePrior):
     density's tail, and the root with it, so that room is divided out too. Without densities this is
     TraitLab's prior, which measures each node's room by itself. That is far off where there are
     many ancient languages, so with densities the room of all the free nodes is measured together.
+
+    The weights follow the calibrations as `stated`, so that relaxing one changes nothing where it
+    holds. `trees.relaxation` continues them to where it does not.
     """
 
     def __init__(
@@ -122,9 +122,17 @@ class UniformRootAge(TreePrior):
         super().__init__(calibrations, max_root_age, uniform_on)
 
     def log_age_density(self, tree: Tree, placement: Placement) -> Float[Array, ""]:
-        table, topology, count = self.calibrations, tree.topology, tree.topology.languages
-        if table.densities:
-            return self._under_densities(tree, placement)
+        table = self.calibrations
+        weigh = self._under_densities if table.stated.densities else self._under_bounds
+        if table.relaxed is None:
+            return weigh(tree, placement)
+        stated = per_topology(lambda: table.stated.place(tree.topology))
+        lower = with_stated_minima(table, tree, placement)
+        beyond = log_room_beyond(table, tree, placement, stated.upper < self.max_root_age)
+        return weigh(tree, stated._replace(lower=lower)) + beyond
+
+    def _under_bounds(self, tree: Tree, placement: Placement) -> Float[Array, ""]:
+        table, topology, count = self.calibrations.stated, tree.topology, tree.topology.languages
         # Each calibration caps one node at most, and the parent by preference.
         caps_parent = table.originate_max < self.max_root_age
         caps_own = ~caps_parent & (table.max < self.max_root_age) & (table.max > 0)
@@ -142,6 +150,8 @@ class UniformRootAge(TreePrior):
             return floors, free[:-1]
 
         floors, free = per_topology(floors_and_free)
+        if self.calibrations.relaxed:
+            floors = jnp.minimum(floors, tree.ages)
         least = upward(
             lambda first, second, floor: jnp.where(floor < 0, jnp.maximum(first, second), floor),
             jnp.where(floors[:count] < 0, tree.ages[:count], floors[:count]),
@@ -162,7 +172,8 @@ class UniformRootAge(TreePrior):
         bounded = (table.sizes > 1) & ((table.min > 0) | (table.max < self.max_root_age))
         bounded[list(texts)] = False
         on_parents = table.originate_min.any() or np.isfinite(table.originate_max).any()
-        if not texts or len(texts) < len(table.densities) or bounded.any() or on_parents:
+        is_plain = len(texts) == len(table.densities) and not table.relaxed
+        if not texts or not is_plain or bounded.any() or on_parents:
             return super().dated_ages(rng, tries)
         ages, fits = np.zeros((table.none + 1, tries)), np.ones(tries, bool)
         for group in range(table.none):
@@ -185,11 +196,11 @@ class UniformRootAge(TreePrior):
         A free node's *anchor* is its first ancestor that has a density, or else the root. In place
         of its room, it weighs in with a typical age of that anchor, which no age can change.
         """
-        topology, count = tree.topology, tree.topology.languages
-        typical = [quantiles(x.text, 0.5) for x in self.calibrations.densities]
+        table, topology, count = self.calibrations.stated, tree.topology, tree.topology.languages
+        typical = [quantiles(x.text, 0.5) for x in table.densities]
 
         def free_and_anchors() -> tuple[Array, Array, Array]:
-            nodes = self._density_nodes(topology, placement)
+            nodes = table.density_nodes(topology, placement)
             numbers = jnp.arange(count, topology.root + 1)
             dated = jnp.zeros(topology.root + 1, bool).at[nodes].set(True)[count:]
             capped = dated | (placement.upper[count:] < self.max_root_age)

@@ -46,11 +46,16 @@ class Constraints:
     from small to large, with the whole family last, and then the row `none`, which bounds
     nothing. Calibrations of the same languages share a group. The clades of a backbone that leaves
     some languages free have no rows: they are constraints of their own, on the other languages.
+
+    After `relaxing`, the tables lack the ages of the calibration `relaxed`, and `stated` has them
+    all. Otherwise `stated` is these constraints themselves.
     """
 
     def __init__(self, languages: Sequence[str], calibrations: Sequence[Calibration] = ()) -> None:
         self.languages = tuple(languages)
         self.calibrations = tuple(calibrations)
+        self.stated: Constraints = self
+        self.relaxed: Calibration | None = None
         self._backbones = _backbones(self.languages, self.calibrations)
         calibrations = [each for each in calibrations if not each.free]
         numbers = {name: number for number, name in enumerate(languages)}
@@ -81,6 +86,15 @@ class Constraints:
         self.max[is_leaf & (self.min == 0) & np.isinf(self.max)] = 0
         self.max[~is_leaf & (self.min == self.max)] += FIXED_WIDTH
         self.originate_max[self.originate_min == self.originate_max] += FIXED_WIDTH
+
+    def relaxing(self, calibration: Calibration) -> "Constraints":
+        """With this calibration's clade, but not its ages. A language that it dates has any age."""
+        kept = [each.undated() if each == calibration else each for each in self.calibrations]
+        table, group = Constraints(self.languages, kept), self.group_of(calibration.taxa)
+        table.stated, table.relaxed = self, calibration
+        if table.max[group] == 0 < self.max[group]:
+            table.max[group] = np.inf
+        return table
 
     @property
     def undated_leaves(self) -> Int[np.ndarray, " leaves"]:
@@ -160,6 +174,10 @@ class Constraints:
         numbers = jnp.arange(topology.root + 1, dtype=jnp.int32)
         own = jnp.zeros(self.none + 1, jnp.int32).at[placement.own].set(numbers)[groups]
         return jnp.where(on_parent, topology.parents.at[own].get(mode="clip"), own)
+
+    def density_nodes(self, topology: Topology, placement: Placement) -> Int[Array, " densities"]:
+        groups, on_parent, _ = map(np.array, zip(*self.densities, strict=True))
+        return self.nodes(topology, placement, groups, on_parent)
 
     def _climb(self, topology: Topology, rows: Int[np.ndarray, " leaves"]) -> Int[Array, "2 nodes"]:
         """Each node's home and size. A leaf whose row is `none` is passed over."""
