@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax.core import Tracer
 from numpyro.distributions import Distribution
@@ -12,8 +13,8 @@ from numpyro.distributions.constraints import is_dependent
 from numpyro.primitives import Messenger
 
 from ppl_lang.data import InputError
-from ppl_lang.distributions import Likelihood
-from ppl_lang.inference.sites import Site
+from ppl_lang.distributions import Likelihood, TreePrior
+from ppl_lang.inference.sites import Site, is_continuous
 
 # Where NumPyro keeps an argument under another name.
 _KEPT_AS = {"base_distribution": "base_dist", "mask": "_mask"}
@@ -30,21 +31,36 @@ class Edited(Messenger):
         self.edit(site)
 
 
-def with_hyperparameters(model: Callable[..., Any], values: Mapping[str, Any]) -> Edited:
+def with_hyperparameters(
+    model: Callable[..., Any], values: Mapping[str, Any], base: Mapping[str, Any] | None = None
+) -> Edited:
+    """With a `base`, a prior's argument moves by the difference, and still follows held values."""
+
     def edit(site: Site) -> None:
-        if site["type"] == "param" and site["name"] in values:
-            site["value"] = values[site["name"]]
-        elif site["type"] == "sample":
-            own = {x.rpartition(".")[2]: values[x] for x in hyperparameters(site) if x in values}
+        if site["name"] in values:
+            shape = site["fn"].shape() if site["type"] == "sample" else None
+            value = values[site["name"]]
+            site["value"] = value if shape is None else jnp.broadcast_to(value, shape)
+        if site["type"] == "sample":
+            own = {
+                name.rpartition(".")[2]: values[name] + (0 if base is None else old - base[name])
+                for name, old in _of_prior(site).items()
+                if name in values
+            }
             site["fn"] = _rebuilt(site["fn"], own)
 
     return Edited(model, edit)
 
 
 def hyperparameters(site: Site) -> dict[str, Any]:
-    """The numbers that a site's prior was given, or the value of a `numpyro.param`."""
-    if site["type"] == "param":
-        return {site["name"]: site["value"]}
+    """The numbers that a site's prior was given, and any value that the model holds it at."""
+    is_held = site.get("is_given") and not isinstance(site["fn"], Likelihood | TreePrior)
+    if site["type"] == "param" or (is_held and is_continuous(site)):
+        return {site["name"]: site["value"]} | _of_prior(site)
+    return _of_prior(site)
+
+
+def _of_prior(site: Site) -> dict[str, Any]:
     if site["type"] != "sample" or isinstance(site["fn"], Likelihood):
         return {}
     prefix = site["name"].lstrip("_")
@@ -53,8 +69,7 @@ def hyperparameters(site: Site) -> dict[str, Any]:
 
 def check_hyperparameters(site: Site, given: Mapping[str, Any]) -> None:
     """Refuse values that make this site's prior no distribution. It must already have them."""
-    names = hyperparameters(site)
-    if site["type"] != "sample" or not (changed := [name for name in names if name in given]):
+    if not (changed := [name for name in _of_prior(site) if name in given]):
         return
     numbers = {k: x for k, x in _numbers(site["fn"]).items() if not isinstance(x[0], Tracer)}
     with jax.ensure_compile_time_eval():

@@ -6,12 +6,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.flatten_util import ravel_pytree
 from jaxtyping import Bool, Float, Int
 from numpyro.infer import NUTS
 
+from ppl_lang.inference.chart import Chart
 from ppl_lang.inference.slots import clade_hashes, salts, slot_of
-from ppl_lang.inference.target import Density, Point, Target
+from ppl_lang.inference.target import Point, Target
 
 # The other kernels change the target after every trajectory, so longer ones do not pay.
 MAX_TREE_DEPTH = 6
@@ -36,19 +36,8 @@ class NutsInfo(NamedTuple):
 def nuts_kernel(
     target: Target, memo: list[Any], key: Array, point: Point, heat: Array, tuning: NutsTuning
 ) -> tuple[Point, NutsInfo]:
-    topology = point.tree.topology
-    space = target.coordinates(point)
-    unconstrained = target.unconstrain(point)
-    position, unravel = ravel_pytree((space.from_ages(point.tree.ages), unconstrained))
-
-    def locate(position: Array) -> tuple[Point, Density]:
-        coordinates, values = unravel(position)
-        ages = space.to_ages(coordinates)
-        tree = point.tree._replace(ages=ages)
-        moved, (prior, likelihood) = target.constrain(point._replace(tree=tree), values, memo)
-        return moved, Density(prior + space.log_jacobian(coordinates, ages), likelihood)
-
-    hashes = clade_hashes(topology)
+    chart, hashes = Chart(target, point, memo), clade_hashes(point.tree.topology)
+    position, locate, unconstrained = chart.position, chart.locate, chart.values
     site_hashes = []
     for stream, name in enumerate(sorted(unconstrained), 1):
         shape = list(unconstrained[name].shape)
@@ -56,7 +45,7 @@ def nuts_kernel(
         if (axis := target.edge_axes.get(name)) is not None:
             by_edge, shape[axis] = hashes[:-1].reshape(-1, *[1] * (-1 - axis)), 1
         site_hashes.append((by_edge + salts(shape, stream)).ravel())
-    slots = slot_of(jnp.concatenate([hashes[space.movable], *site_hashes]))
+    slots = slot_of(jnp.concatenate([hashes[chart.space.movable], *site_hashes]))
 
     # NUTS works on a linear map of the coordinates, which has the effect of a metric.
     scales, ridges = jnp.sqrt(tuning.variances[slots]), tuning.ridges[slots]

@@ -37,8 +37,9 @@ class Density(NamedTuple):
     log_prior: Float[Array, ""]
     log_likelihood: Float[Array, ""]
 
-    def tempered(self, heat: Array) -> Float[Array, ""]:
-        return self.log_prior + heat * self.log_likelihood
+    def tempered(self, heat: Array | float = 1.0) -> Float[Array, ""]:
+        """A heat below 1 weakens the likelihood, and one above sharpens the whole posterior."""
+        return jnp.maximum(heat, 1.0) * self.log_prior + heat * self.log_likelihood
 
 
 class Target(Survey):
@@ -53,7 +54,7 @@ class Target(Survey):
         """The density summed over these choices of outcomes, and its terms for each."""
         sites = self.sites_at(point)
         terms = sites[self.mixture]["fn"].log_terms(sites[self.mixture]["value"], choices)
-        return self._total(sites, log_sum(terms).sum()), terms
+        return self.total(sites, {self.mixture: log_sum(terms).sum()}), terms
 
     def coordinates(self, point: Point) -> AgeCoordinates:
         """Coordinates for the ages in which every contact stays on its edges."""
@@ -101,34 +102,36 @@ class Target(Survey):
 
         Sites whose names start with an underscore are private: they are kept, but not reported.
         """
-        draw = {}
+        draw, given = {}, {}
         with nullcontext() if self.mixture else replaying(memo):
             sites = self.sites_at(point)
-            mixture = None
             if site := sites.get(self.mixture):
-                mixture, (outcomes, state, outlier) = site["fn"].explain(key, site["value"])
+                given[self.mixture], explained = site["fn"].explain(key, site["value"])
+                outcomes, state, outlier = explained
                 point = point._replace(values=point.values | {OUTCOMES: outcomes})
                 draw = {
                     "borrowed": outcomes * ~outlier,
                     "homoplastic_state": state,
                     "outlier": outlier,
                 }
-            prior, likelihood = self._total(sites, mixture)
-        tree = point.tree
-        tree = tree._replace(ages=self.tree_space.coordinates(tree.topology).snapped(tree.ages))
-        tree = self.tree_space.calibrations.with_ancestors(tree)
+            prior, likelihood = self.total(sites, given)
         draw |= {
             n: x for n, x in point.values.items() if n[0] == "_" and x.size <= _LARGEST_PRIVATE
         }
-        draw |= {
+        draw |= {"log_posterior": prior + likelihood, "log_likelihood": likelihood}
+        return point, draw | self.recorded(point, sites)
+
+    def recorded(self, point: Point, sites: dict[str, Site]) -> dict[str, Array]:
+        """The tree, and the value of every public site."""
+        tree = point.tree
+        tree = tree._replace(ages=self.tree_space.coordinates(tree.topology).snapped(tree.ages))
+        tree = self.tree_space.calibrations.with_ancestors(tree)
+        return {
             "parents": tree.topology.parents,
             "ages": tree.ages,
-            "log_posterior": prior + likelihood,
-            "log_likelihood": likelihood,
             "root_age": tree.root_age,
             "tree_length": tree.lengths.sum(),
-        }
-        return point, draw | {
+        } | {
             name: site["value"]
             for name, site in sites.items()
             if (site["type"] == "deterministic" or name in self.shapes or name in self.fixed)
@@ -153,18 +156,16 @@ class Target(Survey):
     def sites_at(self, point: Point) -> dict[str, Site]:
         return self.trace(point.tree, lambda site: point.values[site["name"]])
 
-    def _density(self, sites: dict[str, Site], point: Point) -> Density:
-        if not (site := sites.get(self.mixture)):
-            return self._total(sites, None)
-        return self._total(
-            sites, site["fn"].log_terms(site["value"], point.values[OUTCOMES][None]).sum()
-        )
-
-    def _total(self, sites: dict[str, Site], mixture: Array | None) -> Density:
-        """The sum over the sites, with this value for the one named `self.mixture`."""
+    def total(self, sites: dict[str, Site], given: dict[str, Array]) -> Density:
+        """The sum over the sites, of which some have their log probability `given`."""
         terms = {False: jnp.zeros(()), True: jnp.zeros(())}
         for name, site in sites.items():
             if site["type"] == "sample":
-                given = mixture if name == self.mixture else None
-                terms[site["is_observed"]] += log_prob(site) if given is None else given
+                terms[site["is_observed"]] += given[name] if name in given else log_prob(site)
         return Density(terms[False], terms[True])
+
+    def _density(self, sites: dict[str, Site], point: Point) -> Density:
+        if not (site := sites.get(self.mixture)):
+            return self.total(sites, {})
+        terms = site["fn"].log_terms(site["value"], point.values[OUTCOMES][None])
+        return self.total(sites, {self.mixture: terms.sum()})

@@ -11,10 +11,10 @@ from ppl_lang.trees.tree import EDGE_PLATE, EFFECTIVE_LENGTHS, LANGUAGE_PLATE
 
 YEARS, RELATIVE, UNDATED = "years", "root age", "none"
 # So many draws of each chain keep their private sites, and can be run through the model again.
-_WHOLE_DRAWS = 250
+_WHOLE_DRAWS = 2_000
 _STATISTICS = ("diverging", "n_steps")
 _DATES = ("root_age", "tree_length")
-_IN_YEARS = (*_DATES, "ages", "contact_ages", EFFECTIVE_LENGTHS)
+IN_YEARS = (*_DATES, "ages", "contact_ages", EFFECTIVE_LENGTHS)
 # An edge or a contact is a different one from draw to draw, and characters are too many.
 _NOT_SCALARS = {"node", EDGE_PLATE, CONTACT_PLATE, CHARACTER_PLATE}
 
@@ -36,7 +36,7 @@ def to_datatree(
             if name in sites and values.ndim > 2:
                 dims[sites[name]] = dim
         if age_unit != YEARS:
-            values = _in_units(name, values, root_age)
+            values = in_units(name, values, root_age)
         if age_unit != UNDATED or name not in _DATES:
             variables[name] = dims, values, {"fixed": 1} if name in fixed else {}
     coords = {"chain": np.arange(root_age.shape[0]), "draw": np.arange(root_age.shape[1])}
@@ -58,13 +58,14 @@ def whole_draws(draws: xr.DataTree, root_age: float) -> dict[str, np.ndarray]:
     posterior = draws["posterior"].to_dataset().sel(draw=private["draw"])
     values = {str(name): x.values for name, x in [*posterior.items(), *private.items()]}
     if posterior.attrs["age_unit"] != YEARS:
-        values = {n: _in_units(n, x, np.array(1 / root_age)) for n, x in values.items()}
+        values = {n: in_units(n, x, np.array(1 / root_age)) for n, x in values.items()}
     return {name: np.concatenate(x) for name, x in values.items()}
 
 
-def _in_units(name: str, values: np.ndarray, unit: np.ndarray) -> np.ndarray:
+def in_units(name: str, values: Any, unit: Any) -> Any:
+    """A site's values, with time measured in `unit` years."""
     unit = unit.reshape(unit.shape + (1,) * (values.ndim - unit.ndim))
-    if name in _IN_YEARS:
+    if name in IN_YEARS:
         return values / unit
     return values * unit if name.endswith("_rate") else values
 

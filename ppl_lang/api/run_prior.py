@@ -9,7 +9,8 @@ import numpy as np
 import xarray as xr
 from jax import Array
 
-from ppl_lang.analysis.posterior import _in_units, scalar_traces
+from ppl_lang.analysis.posterior import in_units, scalar_traces
+from ppl_lang.api.run import TREE_SITE
 from ppl_lang.api.study import NOMINAL_ROOT_AGE, Study
 from ppl_lang.inference.hyperparameters import hyperparameters
 from ppl_lang.inference.prior_sampler import prior_ages
@@ -56,7 +57,7 @@ def _declared(study: Study, posterior: xr.Dataset) -> dict[str, Any]:
         if 0 < len(entries[name]) <= _MOST_ENTRIES
     }
     unit = np.array(NOMINAL_ROOT_AGE if study.relative else 1.0)
-    scales = {name: _in_units(name, np.ones(()), unit) for name in grids}
+    scales = {name: in_units(name, np.ones(()), unit) for name in grids}
     families: dict[str, str] = {}
 
     def evaluate(unknown: Array) -> dict[str, tuple[dict[str, Any], Array | None]]:
@@ -67,6 +68,7 @@ def _declared(study: Study, posterior: xr.Dataset) -> dict[str, Any]:
             return jnp.full(site["fn"].shape(), fill if is_continuous(site) else 1 - unknown)
 
         def tree(prior: Any) -> Tree:
+            families[TREE_SITE] = f"{_family(prior)}(uniform_on={prior.uniform_on})"
             blank = Tree.unpack(jnp.zeros(prior.shape()))
             return blank._replace(ages=blank.ages + fill)
 
@@ -84,7 +86,7 @@ def _declared(study: Study, posterior: xr.Dataset) -> dict[str, Any]:
 
     compiled = jax.jit(evaluate)
     known, unknown = (jax.device_get(compiled(flag)) for flag in (0, 1))
-    texts, curves = {}, {}
+    texts, curves = {TREE_SITE: families[TREE_SITE]}, {}
     for name in sites:
         arguments, density = known[name]
         if not jax.tree.all(jax.tree.map(np.array_equal, known[name], unknown[name])):

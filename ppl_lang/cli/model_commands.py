@@ -74,3 +74,21 @@ def ancestors(
 ) -> None:
     """Give the chance that a common ancestor had each cognate class or state."""
     show(ppl_lang.ancestors(run, clade or (), model), printing.ancestors, as_json)
+
+
+@app.command()
+def sensitivity(
+    run: Run,
+    target: Annotated[
+        str | None,
+        typer.Option(help="A parameter, age[A,B] or clade[A,B]. Default: root_age."),
+    ] = None,
+    what_if: Annotated[
+        list[str] | None,
+        typer.Option(help="A finite change, NAME=VALUE; join several by ';'. Repeatable."),
+    ] = None,
+    model: OwnModel = None,
+    as_json: Json = False,
+) -> None:
+    """Say how a result depends on each prior, calibration and word."""
+    show(ppl_lang.sensitivity(run, target, what_if or (), model), printing.sensitivity, as_json)

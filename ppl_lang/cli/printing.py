@@ -8,6 +8,14 @@ from ppl_lang.data.names import listed
 
 type Result = dict[str, Any]
 
+_SENSITIVE = {
+    "calibration": "Calibrations",
+    "prior": "Priors and fixed parameters",
+    "meaning": "Meanings",
+    "character": "Characters",
+    "weight": "The likelihood as a whole",
+}
+
 
 def loglik(result: Result) -> str:
     pairs = zip(result["characters"], result["per_character"], strict=True)
@@ -30,6 +38,26 @@ def ancestors(result: Result) -> str:
         f"{result['clade_probability']:.2f}. States above 5%:",
         *(f"{name}: {', '.join(states[name])}" for name in order if name in states),
     ])  # fmt: skip
+
+
+def sensitivity(result: Result) -> str:
+    """The largest effects of each kind. The JSON has them all."""
+    lines = ["{target} is {mean:.5g} ± {sd:.3g} {unit}".format(**result).strip() + "."]
+    lines.append("Below, ± is Monte Carlo error, and effects are those of the slope at the run.")
+    groups = defaultdict(list)
+    for each in result["derivatives"]:
+        unit, bracket, _ = each["name"].partition("[")
+        groups[unit if each["kind"] == "weight" and bracket else each["kind"]].append(each)
+    for kind in filter(groups.__contains__, _SENSITIVE):
+        lines += ["", f"{_SENSITIVE[kind]} ({len(groups[kind])})"]
+        lines += [f"  {each['sentence']}" for each in groups[kind][:8]]
+    lines += [""] * bool(result["what_if"])
+    for each in result["what_if"]:
+        answer = "the draws cannot tell, so fit again with that change"
+        if each["trusted"]:
+            answer = "{mean:.5g} ± {error:.2g} (95% HPD {hpd95[0]:.5g} to {hpd95[1]:.5g})"
+        lines.append(f"If {each['change']}: {answer.format(**each)}.")
+    return "\n".join(lines)
 
 
 def summary(result: Result) -> str:

@@ -8,12 +8,15 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 from jaxtyping import Float
+from numpyro.distributions import constraints
 
 from ppl_lang.data import InputError
 from ppl_lang.data.names import listed
 from ppl_lang.distributions.tree_priors import UNBOUNDED, TreePrior, Weighting
 from ppl_lang.trees import Constraints, Tree
 from ppl_lang.trees.constraints import Placement
+
+_SHARES = ("turnover", "sampled_fraction", "attested_fraction")
 
 
 class BirthDeath(TreePrior):
@@ -25,7 +28,11 @@ class BirthDeath(TreePrior):
     age and on both its lineages being in the data, and a factor λ makes it Yule's at μ = 0, ρ = 1.
     """
 
-    pytree_data_fields = ("diversification_rate", "birth", "recording", "sampled_fraction")
+    arg_constraints = {  # noqa: RUF012
+        "diversification_rate": constraints.positive,
+        **dict.fromkeys(_SHARES, constraints.unit_interval),
+    }
+    pytree_data_fields = ("diversification_rate", "birth", "recording", *_SHARES)
 
     def __init__(
         self,
@@ -38,6 +45,7 @@ class BirthDeath(TreePrior):
         uniform_on: Weighting = "labelled-histories",
     ) -> None:
         self.diversification_rate, self.sampled_fraction = diversification_rate, sampled_fraction
+        self.turnover, self.attested_fraction = turnover, attested_fraction
         self.birth, self.recording = diversification_rate / (1 - turnover), None
         if attested_fraction is not None:
             self.recording = self.birth * turnover * attested_fraction / (1 - attested_fraction)

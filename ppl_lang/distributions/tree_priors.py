@@ -4,7 +4,7 @@ Their densities are over labelled topologies and node ages, and are not normalis
 """
 
 import math
-from typing import Literal
+from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
@@ -42,15 +42,21 @@ class TreePrior(Distribution):
     """
 
     support = constraints.real_vector
-    pytree_aux_fields: tuple[str, ...] = ("calibrations", "max_root_age", "uniform_on")
+    pytree_aux_fields: tuple[str, ...] = (
+        "calibrations",
+        "max_root_age",
+        "root_limit",
+        "uniform_on",
+    )
 
     def __init__(
         self, calibrations: Constraints, max_root_age: float, uniform_on: Weighting
     ) -> None:
         self.calibrations = calibrations
         self.max_root_age = max_root_age
+        self.root_limit: Any = max_root_age  # the same, where it may be differentiated in
         self.uniform_on = uniform_on
-        super().__init__(event_shape=(6 * len(calibrations.languages) - 5,))
+        super().__init__(event_shape=(6 * len(calibrations.languages) - 5,), validate_args=False)
 
     def log_prob(self, value: Float[Array, " packed"]) -> Float[Array, ""]:
         tree = Tree.unpack(value)
@@ -60,7 +66,8 @@ class TreePrior(Distribution):
         density = self.log_age_density(tree, placement)
         if densities := self.calibrations.densities:
             nodes = per_topology(lambda: self.calibrations.density_nodes(tree.topology, placement))
-            density += log_density([each.text for each in densities], tree.ages[nodes])
+            texts, forms = [each.text for each in densities], self.calibrations.numbers.forms
+            density += log_density(texts, forms, tree.ages[nodes])
         if self.uniform_on == "topologies":
             inner = slice(tree.topology.languages, None)
             density += per_topology(lambda: jnp.log(tree.topology.clade_sizes()[inner] - 1.0).sum())
@@ -94,7 +101,7 @@ class TreePrior(Distribution):
         placement = self.calibrations.place(topology)
         inner = np.arange(topology.languages, topology.root + 1)
         movable = np.concatenate([self.calibrations.undated_leaves, inner])
-        upper = jnp.minimum(placement.upper, self.max_root_age)
+        upper = jnp.minimum(placement.upper, self.root_limit)
         return AgeCoordinates(topology, placement.lower, upper, movable)
 
 
@@ -141,8 +148,8 @@ class UniformRootAge(TreePrior):
 
         def floors_and_free() -> tuple[Array, Array]:
             """A capped node's least age, or -1; and which inner nodes below the root are free."""
-            for_own = jnp.where(caps_own, table.min, -1.0)
-            for_parent = jnp.where(caps_parent, np.maximum(table.originate_min, table.min), -1.0)
+            for_own = jnp.where(caps_own, low := table.numbers.min, -1.0)
+            for_parent = jnp.where(caps_parent, jnp.maximum(table.numbers.originate_min, low), -1.0)
             from_children = for_parent[placement.own[topology.children]].max(axis=1)
             floors = for_own[placement.own].at[count:].max(from_children)
             uncapped = floors[count:] < 0
@@ -158,7 +165,7 @@ class UniformRootAge(TreePrior):
             floors[count:],
             topology.children,
         )[count:-1]
-        return jnp.sum(free * jnp.log((self.max_root_age - least) / (tree.root_age - least)))
+        return jnp.sum(free * jnp.log((self.root_limit - least) / (tree.root_age - least)))
 
     def random_ages(self, key: Array, depths: Array, root_age: float | None) -> Array:
         return depths * (root_age or jax.random.uniform(key, maxval=self.max_root_age))
@@ -197,7 +204,6 @@ class UniformRootAge(TreePrior):
         of its room, it weighs in with a typical age of that anchor, which no age can change.
         """
         table, topology, count = self.calibrations.stated, tree.topology, tree.topology.languages
-        typical = [quantiles(x.text, 0.5) for x in table.densities]
 
         def free_and_anchors() -> tuple[Array, Array, Array]:
             nodes = table.density_nodes(topology, placement)
@@ -214,8 +220,8 @@ class UniformRootAge(TreePrior):
             )
             free = (~capped & (anchors >= 0)).at[-1].set(False)
             anchors = jnp.where(free, anchors, numbers)
-            tops = jnp.full(topology.root + 1, float(self.max_root_age))
-            tops = tops.at[nodes].min(np.maximum(typical, 1.0))[anchors]
+            tops = jnp.full(topology.root + 1, self.root_limit, float)
+            tops = tops.at[nodes].min(jnp.maximum(table.numbers.medians, 1.0))[anchors]
             return (
                 free,
                 anchors,

@@ -14,7 +14,7 @@ from scipy import special
 from ppl_lang.data.ages import parse_density
 
 
-def _standard(text: str) -> tuple[str, float, float, float]:
+def standard(text: str) -> tuple[str, float, float, float]:
     """The family, shape, location and scale: the age is location + scale × a standard draw."""
     density = parse_density(text)
     given = density.parameters
@@ -32,22 +32,24 @@ def _standard(text: str) -> tuple[str, float, float, float]:
 
 def quantiles(text: str, chances: ArrayLike) -> Float[np.ndarray, " chances"]:
     """The ages with these shares of the mass below them. A normal density's may be negative."""
-    family, shape, location, scale = _standard(text)
+    family, shape, location, scale = standard(text)
     if family == "gamma":
         return location + scale * special.gammaincinv(shape, np.asarray(chances))
     draws = special.ndtri(np.asarray(chances))
     return location + scale * (draws if family == "normal" else np.exp(shape * draws))
 
 
-def log_density(texts: Sequence[str], ages: Float[Array, " densities"]) -> Float[Array, ""]:
-    """The sum of each density's logarithm at its age."""
+def log_density(
+    texts: Sequence[str], forms: Float[Array, "densities 3"], ages: Float[Array, " densities"]
+) -> Float[Array, ""]:
+    """The sum of each density's logarithm at its age. `forms` are the numbers of `standard`."""
     families = defaultdict(list)
-    for index, (family, *numbers) in enumerate(map(_standard, texts)):
-        families[family].append([index, *numbers])
+    for index, text in enumerate(texts):
+        families[standard(text)[0]].append(index)
     total = jnp.zeros(())
-    for family, rows in families.items():
-        indices, shape, location, scale = np.array(rows).T
-        draws = (ages[indices.astype(int)] - location) / scale
+    for family, indices in families.items():
+        shape, location, scale = forms[np.array(indices)].T
+        draws = (ages[np.array(indices)] - location) / scale
         if family == "normal":
             logs = norm.logpdf(draws)
         else:
@@ -57,5 +59,5 @@ def log_density(texts: Sequence[str], ages: Float[Array, " densities"]) -> Float
                 logs = gamma.logpdf(draws, shape)
             else:
                 logs = norm.logpdf(jnp.log(draws), scale=shape) - jnp.log(draws)
-        total += jnp.sum(logs - np.log(scale))
+        total += jnp.sum(logs - jnp.log(scale))
     return total

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -11,7 +11,7 @@ from jaxtyping import Bool, Float, Int
 
 from ppl_lang.data import Calibration, InputError
 from ppl_lang.data.ancestors import ANCESTOR_EDGE
-from ppl_lang.trees.age_densities import quantiles
+from ppl_lang.trees.age_densities import quantiles, standard
 from ppl_lang.trees.sweeps import fold_up, row
 from ppl_lang.trees.topology import Topology
 from ppl_lang.trees.tree import Tree
@@ -37,6 +37,17 @@ class AgeDensity(NamedTuple):
     group: int
     on_parent: bool
     text: str
+
+
+class Numbers(NamedTuple):
+    """The tables as a density computes with them, so that it can be differentiated in them."""
+
+    min: Any
+    max: Any
+    originate_min: Any
+    originate_max: Any
+    forms: Any  # of the densities
+    medians: Any
 
 
 class Constraints:
@@ -86,6 +97,11 @@ class Constraints:
         self.max[is_leaf & (self.min == 0) & np.isinf(self.max)] = 0
         self.max[~is_leaf & (self.min == self.max)] += FIXED_WIDTH
         self.originate_max[self.originate_min == self.originate_max] += FIXED_WIDTH
+        self.numbers = Numbers(
+            *(self.min, self.max, self.originate_min, self.originate_max),
+            np.reshape([standard(each.text)[1:] for each in self.densities], (-1, 3)),
+            np.array([quantiles(each.text, 0.5) for each in self.densities]),
+        )
 
     def relaxing(self, calibration: Calibration) -> "Constraints":
         """With this calibration's clade, but not its ages. A language that it dates has any age."""
@@ -148,9 +164,9 @@ class Constraints:
         completed = jnp.where(size[count:] == sizes[inside[:, 0]], inside[:, 0], self.none)
         own = jnp.concatenate([jnp.arange(count, dtype=jnp.int32), completed])
 
-        lower, upper = jnp.asarray(self.min)[own], jnp.asarray(self.max)[own]
-        lower = lower.at[count:].max(jnp.asarray(self.originate_min)[own[children]].max(axis=1))
-        upper = upper.at[count:].min(jnp.asarray(self.originate_max)[own[children]].min(axis=1))
+        low, high, parent_low, parent_high = map(jnp.asarray, self.numbers[:4])
+        lower = low[own].at[count:].max(parent_low[own[children]].max(axis=1))
+        upper = high[own].at[count:].min(parent_high[own[children]].min(axis=1))
         least = fold_up(
             lambda first, second, bound: jnp.maximum(jnp.maximum(first, second), bound),
             lower[:count],

@@ -1,0 +1,146 @@
+"""`sensitivity`: what a result depends on."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from ppl_lang.api.findings import kept
+from ppl_lang.api.reopen import reopen
+from ppl_lang.api.summary import summary
+from ppl_lang.data import InputError, nearest_name
+from ppl_lang.influence import derivatives
+from ppl_lang.influence.batches import at_draws, batched, standard_error
+from ppl_lang.influence.knobs import Knob, Knobs
+from ppl_lang.influence.quantities import Asked, Quantity, quantity
+from ppl_lang.influence.weights import LIKELIHOOD, Weights
+from ppl_lang.influence.what_if import what_if as reweighted
+
+type Change = str | Mapping[str, float]
+
+
+def sensitivity(
+    run: str | Path,
+    target: Asked | None = None,
+    what_if: Change | Sequence[Change] = (),
+    model: str | Callable[..., Any] | None = None,
+) -> dict[str, Any]:
+    """The derivatives of a posterior mean in every prior, calibration and weight, ranked.
+
+    `target` is a parameter, `age[A,B]`, `clade[A,B]` or a JAX function of a draw. Each `what_if` is
+    a finite change, as `{"Celtic.max": 3000}` or `"Celtic.min=2000; Celtic.max=3000"`.
+    """
+    figures = summary(run)
+    if figures.get("method") == "map":
+        raise InputError("Sensitivity needs draws from the posterior. Fit without --method map.")
+    study, points = reopen(run, model)
+    posterior, points, warnings = study.target, batched(points), []
+    if target is None and study.relative:
+        target = _least_certain(figures)
+        warnings.append(f"The run gives no years, so the target is {target}.")
+    first = jax.tree.map(lambda x: x[0], points)
+    asked = quantity(target or "root_age", posterior, first, study.relative, not study.undated)
+    knobs, weights = Knobs(posterior, points, not study.relative), Weights(posterior)
+    listed = knobs.listed + weights.listed
+    single = isinstance(what_if, str | Mapping)
+    changes = [_checked(each, listed) for each in ([what_if] if single else what_if)]  # type: ignore[arg-type, list-item]
+
+    values = at_draws(partial(asked.at, posterior), points)
+    if not np.isfinite(values).all():
+        raise InputError(f"{asked.name} is not a finite number in every draw.")
+    estimates, spans = derivatives.by_knob(posterior, knobs, points, asked, values)
+    estimates = np.hstack([estimates, derivatives.by_weight(weights, points, values)])
+    spans = np.append(spans, np.ones(len(weights.listed)))
+    unit = "years" if asked.is_age and not study.relative else ""
+    slopes, errors = estimates.mean(axis=0), standard_error(estimates)
+    rows = [_row(asked, unit, *each) for each in zip(listed, spans, slopes, errors, strict=True)]
+    answers = [
+        {"change": "; ".join(f"{name}={x:g}" for name, x in each.items())}
+        | reweighted(posterior, knobs, points, asked, each)
+        for each in changes
+    ]
+    if unknown := [each["name"] for each in rows if not np.isfinite(each["error"])]:
+        warnings.append(f"The density has no derivative in {', '.join(unknown)}.")
+    if not figures["converged"]:
+        warnings.append("The run has not converged, so the errors may be far too small.")
+    if not np.ptp(values):
+        warnings.append(f"{asked.name} is the same in every draw, so they cannot show it change.")
+    if not weights.has_meanings:
+        warnings.append("The data name no meanings, so each character is its own unit.")
+    if posterior.contacts and any(x.min == x.max > 0 for x in study.dataset.calibrations):
+        warnings.append("A fixed age's derivatives leave out the contacts that it would pass.")
+    rows = [each for each in rows if each["name"] not in unknown]
+    result = {
+        "target": asked.name,
+        "unit": unit,
+        "mean": float(values.mean()),
+        "sd": float(values.std()),
+        "draws": len(values),
+        "derivatives": sorted(rows, key=lambda each: -abs(each["effect"])),
+        "what_if": answers,
+        "warnings": warnings,
+    }
+    return kept(run, "sensitivity", result)
+
+
+def _least_certain(figures: dict[str, Any]) -> str:
+    if not figures["clades"]:
+        raise InputError("The run gives no years, so name a --target.")
+    clade = min(figures["clades"], key=lambda each: abs(each["probability"] - 0.5))
+    return f"clade[{','.join(clade['taxa'])}]"
+
+
+def _checked(change: Change, listed: list[Knob]) -> dict[str, float]:
+    pairs = (
+        [each.rpartition("=")[::2] for each in change.split(";")]
+        if isinstance(change, str)
+        else change.items()
+    )
+    kinds, checked = {each.name: each.kind for each in listed}, {}
+    for name, text in pairs:
+        try:
+            checked[name := name.strip()] = value = float(text)
+        except (TypeError, ValueError):
+            raise InputError(f"A change is NAME=NUMBER, not {change!r}.") from None
+        if name not in kinds:
+            raise InputError(
+                f"The run has no {name!r}; did you mean {nearest_name(name, kinds)!r}?"
+            )
+        if np.isnan(value) or (kinds[name] == "weight" and not 0 <= value < np.inf):
+            raise InputError(f"{name} cannot be {value:g}.")
+    return checked
+
+
+def _row(
+    asked: Quantity, unit: str, knob: Knob, span: float, slope: float, error: float
+) -> dict[str, Any]:
+    """The derivative, and what it comes to over a step of a natural size."""
+    if knob.in_years:
+        step, change = 100.0, f"Raising {knob.name} by 100 years"
+    elif knob.name == LIKELIHOOD:
+        step, change = 0.1, "Giving the likelihood 10% more weight against the prior"
+    elif knob.kind == "weight":
+        step, change = -1.0, f"Leaving out {knob.name}"
+    else:
+        step = float(f"{min(abs(knob.value) / 10 or 0.1, span):.2g}")
+        change = f"Raising {knob.name} by {step:g}"
+    effect, doubt = float(slope * step) + 0.0, float(abs(error * step))
+    places = int(np.clip(1 - np.log10(doubt / 2), 0, 12)) if doubt > 0 else 3
+    size = f"{abs(effect):.{places}f} ± {doubt:.{places}f} {unit}".strip()
+    outcome = f"{'raises' if effect > 0 else 'lowers'} {asked.name} by {size}"
+    if abs(effect) + doubt < 1e-12:
+        outcome = f"leaves {asked.name} as it is"
+    return {
+        "name": knob.name,
+        "kind": knob.kind,
+        "value": float(knob.value),
+        "derivative": float(slope) + 0.0,
+        "error": float(error),
+        "step": step,
+        "effect": effect,
+        "effect_error": doubt,
+        "sentence": f"{change} {outcome}.",
+    }
