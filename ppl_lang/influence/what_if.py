@@ -23,7 +23,7 @@ from ppl_lang.influence.quantities import Quantity
 from ppl_lang.influence.weights import Weights
 
 MOST_PARETO_K, LEAST_DRAWS = 0.7, 100
-# Where the largest log weights lie so close together they have no tail, and its shape means nothing.
+# Log weights whose largest lie so close together have no tail, so its shape means nothing.
 _ALIKE = 0.05
 
 
