@@ -20,13 +20,15 @@ from ppl_lang.runs.folder import opened
 from ppl_lang.runs.stored_data import read_data
 from ppl_lang.trees import Topology, Tree
 
+type OwnModel = str | Callable[..., Any] | None
+
 
 class Reopened(NamedTuple):
     study: Study
-    points: Point  # every array has a first axis of draws
+    points: Point  # every array has a first axis of draws, which run chain by chain
 
 
-def reopen(run: str | Path, model: str | Callable[..., Any] | None = None) -> Reopened:
+def stored_study(run: str | Path, model: OwnModel, relaxed: Calibration | None = None) -> Study:
     """A model of one's own must be given again: a folder from elsewhere never runs code."""
     folder = Path(run)
     with opened(folder) as record:
@@ -38,14 +40,18 @@ def reopen(run: str | Path, model: str | Callable[..., Any] | None = None) -> Re
             Calibration(**each | {name: tuple(each[name]) for name in ("taxa", "free")})
             for each in record["calibrations"]
         )
-        values = whole_draws(xr.load_datatree(folder / "posterior.nc"), NOMINAL_ROOT_AGE)
     if (model is None) != (stored["model"] in SHIPPED):
         cure = "so leave out --model" if model else "so give that again as --model"
         raise InputError(f"The run is of the model {stored['model']}, {cure}.")
     stored |= {"model": model or stored["model"], "structure": next(iter(structure), None)}
     options = ModelOptions.resolve(**stored)
-    study = prepare(replace(dataset, calibrations=calibrations), options)
+    return prepare(replace(dataset, calibrations=calibrations), options, relaxed)
 
+
+def reopen(run: str | Path, model: OwnModel = None) -> Reopened:
+    study = stored_study(run, model)
+    with opened(Path(run)):
+        values = whole_draws(xr.load_datatree(Path(run) / "posterior.nc"), NOMINAL_ROOT_AGE)
     target = study.target
     names = [*target.shapes, *[OUTCOMES] * bool(target.mixture)]
     for name in names:
