@@ -1,6 +1,7 @@
 """A finished run, as `fit` returns it or as its folder holds it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,12 +9,13 @@ from typing import Any, NamedTuple
 import xarray as xr
 
 from ppl_lang.data import Dataset, InputError
-from ppl_lang.data.errors import located
 from ppl_lang.data.newick import format_newick, read_tree
 from ppl_lang.runs.folder import opened, read_summary
 from ppl_lang.runs.stored_data import read_data
 
 PRIOR_FILE = "prior.nc"
+# What that file calls the site of the tree.
+TREE_SITE = "the tree"
 
 
 class Run(NamedTuple):
@@ -45,9 +47,20 @@ def stored_prior(folder: Path) -> xr.Dataset:
     return _netcdf(xr.load_dataset, path) if path.exists() else xr.Dataset()
 
 
+@contextmanager
+def blamed(what: str) -> Iterator[None]:
+    """Take a value of the wrong form, or the lack of one, for damage to this file or folder."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        reason = f"it has no {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"{what} is damaged: {reason}") from error
+
+
 def _netcdf[T](load: Callable[..., T], path: Path) -> T:
-    with located(path.name):
-        try:
-            return load(path, engine="h5netcdf")
-        except (OSError, RuntimeError):
-            raise InputError("it is damaged" if path.exists() else "it is missing") from None
+    try:
+        return load(path, engine="h5netcdf")
+    except (OSError, RuntimeError):
+        raise InputError(f"{path} is {'damaged' if path.exists() else 'missing'}.") from None

@@ -60,7 +60,7 @@ def _declared(study: Study, posterior: xr.Dataset) -> dict[str, Any]:
     scales = {name: in_units(name, np.ones(()), unit) for name in grids}
     families: dict[str, str] = {}
 
-    def evaluate(unknown: Array) -> dict[str, tuple[dict[str, Any], Array | None]]:
+    def evaluate(unknown: Array) -> dict[str, Any]:
         """With every sampled value NaN if `unknown`, which shows the priors that depend on one."""
         fill = jnp.where(unknown, jnp.nan, 1.0)
 
@@ -86,7 +86,8 @@ def _declared(study: Study, posterior: xr.Dataset) -> dict[str, Any]:
 
     compiled = jax.jit(evaluate)
     known, unknown = (jax.device_get(compiled(flag)) for flag in (0, 1))
-    texts, curves = {TREE_SITE: families[TREE_SITE]}, {}
+    texts = {TREE_SITE: families[TREE_SITE]}
+    curves: dict[str, np.ndarray] = {}
     for name in sites:
         arguments, density = known[name]
         if not jax.tree.all(jax.tree.map(np.array_equal, known[name], unknown[name])):
