@@ -1,10 +1,32 @@
 """`report`: the page of a run."""
 
+import os
+from contextlib import nullcontext
 from pathlib import Path
 
-from ppl_lang.api.run import Run
+from ppl_lang.api.run import Run, blamed
+from ppl_lang.data import InputError
 
 
 def report(run: str | Path | Run, out: str | Path | None = None) -> Path:
-    """Write the page to `out`, or else as `report.html` in the run's folder. Gives its path."""
-    return Path(out or "report.html")
+    """Write the page to `out`, or else as `report.html` in the run's folder, and give its path."""
+    # Matplotlib takes a while to import, and a fit with no folder needs none of it.
+    from ppl_lang.figures.results import Results
+    from ppl_lang.page.render import render
+
+    folder = run.folder if isinstance(run, Run) else Path(run)
+    if not (path := Path(out) if out else folder and folder / "report.html"):
+        raise InputError("This run has no folder, so give the page's file as out.")
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"The page's name must end in .html, and {path} does not.")
+    with nullcontext() if isinstance(run, Run) else blamed(f"The run in {run}"):
+        page = render(Results(run))
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_text(page, encoding="utf-8", errors="replace")
+        draft.replace(path)
+    except OSError as error:
+        if draft.exists():
+            draft.unlink()
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    return path

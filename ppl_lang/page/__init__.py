@@ -1,0 +1,1 @@
+"""`report.html`: its templates, tables and words."""
