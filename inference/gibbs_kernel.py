@@ -13,14 +13,16 @@ from ppl_lang.inference.target import Point, Target
 _MOST_UPDATES = 48
 
 
-def gibbs_kernel(target: Target, memo: list[Any], key: Array, point: Point, heat: Array) -> Point:
+def gibbs_kernel(
+    target: Target, memo: list[Any] | None, key: Array, point: Point, heat: Array
+) -> Point:
     for number, name in enumerate(target.enumerable):
         point = _update(target, memo, jax.random.fold_in(key, number), point, heat, name)
     return point
 
 
 def _update(
-    target: Target, memo: list[Any], key: Array, point: Point, heat: Array, name: str
+    target: Target, memo: list[Any] | None, key: Array, point: Point, heat: Array, name: str
 ) -> Point:
     """The order is random, since an edge's number says something of its place in the tree."""
     options, old = jnp.array(target.enumerable[name]), point.values[name]

@@ -84,7 +84,9 @@ def check_hyperparameters(site: Site, given: Mapping[str, Any]) -> None:
 def _arguments(prior: Distribution) -> dict[str, Any]:
     """What would make this distribution again, or nothing if it has not kept all of that."""
     names = list(inspect.signature(type(prior).__init__).parameters)[1:]
-    kept = {name: _KEPT_AS.get(name, name) for name in names if name != "validate_args"}
+    # A multivariate distribution takes any one of three matrices.
+    spare = ["validate_args", *["covariance_matrix", "precision_matrix"] * ("scale_tril" in names)]
+    kept = {name: _KEPT_AS.get(name, name) for name in names if name not in spare}
     if not all(hasattr(prior, each) for each in kept.values()):
         return {}
     return {name: getattr(prior, each) for name, each in kept.items()}
@@ -110,5 +112,8 @@ def _rebuilt(prior: Distribution, changes: Mapping[str, Any]) -> Distribution:
         else changes.get(name, value)
         for name, value in _arguments(prior).items()
     }
+    # Bad arguments get our own message later. Values are still checked, which bounds some priors.
     unchecked = "validate_args" in inspect.signature(type(prior).__init__).parameters
-    return type(prior)(**arguments, **({"validate_args": False} if unchecked else {}))
+    rebuilt = type(prior)(**arguments, **({"validate_args": False} if unchecked else {}))
+    rebuilt._validate_args = prior._validate_args
+    return rebuilt

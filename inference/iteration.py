@@ -52,8 +52,10 @@ def iterate(
         point = polymorphism_kernel(target, keys[4], point, tuning.heat, tuning.polymorphism_steps)
     for number, move in enumerate(target.moves):
         point = own_kernel(target, move, jax.random.fold_in(keys[6], number), point, tuning.heat)
-    memo = target.memo(point)
+    # What a mixture derives from its discrete sites is in the memo, and a user's may feed those.
+    memo = None if target.mixture else target.memo(point)
     point = gibbs_kernel(target, memo, keys[7], point, tuning.heat)
+    memo = target.memo(point) if memo is None else memo
     flip_acceptance = jnp.zeros(())
     if target.catastrophes:
         point, flip_acceptance = catastrophe_kernel(

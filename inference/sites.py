@@ -47,7 +47,11 @@ def log_prob(site: Site) -> Float[Array, ""]:
     if not (site["is_observed"] or isinstance(site["fn"], _CHECKED) or is_dependent(support)):
         # Moves may step outside a support, where not every distribution says so.
         density = jnp.where(support(site["value"]), density, -jnp.inf)
-    return jnp.sum(density if site["scale"] is None else site["scale"] * density)
+    return jnp.sum(scaled(site, density))
+
+
+def scaled(site: Site, logs: Array) -> Array:
+    return logs if site["scale"] is None else site["scale"] * logs
 
 
 def shaped(name: str, value: Any, shape: tuple[int, ...]) -> np.ndarray:
@@ -71,7 +75,7 @@ def fixed_value(site: Site, value: Any, labels: Sequence[str]) -> np.ndarray:
     value = shaped(name, value, shape)
     # A support that depends on sampled sites is traced, and is left to the density.
     with jax.ensure_compile_time_eval():
-        inside = jnp.all(site["fn"].support(np.broadcast_to(value, shape)))
+        inside = jnp.all(site["fn"].support(jnp.broadcast_to(value, shape)))
     if not isinstance(inside, jax.core.Tracer) and not inside:
         support = site["fn"].support
         low, high = (

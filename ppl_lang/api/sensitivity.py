@@ -1,6 +1,6 @@
 """`sensitivity`: what a result depends on."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,14 +10,17 @@ import numpy as np
 
 from ppl_lang.api.findings import kept
 from ppl_lang.api.reopen import reopen
-from ppl_lang.api.summary import summary
 from ppl_lang.data import InputError, nearest_name
+from ppl_lang.data.names import listed as listed_names
+from ppl_lang.inference import Target
 from ppl_lang.influence import derivatives
 from ppl_lang.influence.batches import at_draws, batched, standard_error
+from ppl_lang.influence.dates import stated_dates, tied_bounds
 from ppl_lang.influence.knobs import Knob, Knobs
 from ppl_lang.influence.quantities import Asked, Quantity, quantity
 from ppl_lang.influence.weights import LIKELIHOOD, Weights
 from ppl_lang.influence.what_if import what_if as reweighted
+from ppl_lang.runs.folder import read_summary
 
 type Change = str | Mapping[str, float]
 
@@ -33,7 +36,7 @@ def sensitivity(
     `target` is a parameter, `age[A,B]`, `clade[A,B]` or a JAX function of a draw. Each `what_if` is
     a finite change, as `{"Celtic.max": 3000}` or `"Celtic.min=2000; Celtic.max=3000"`.
     """
-    figures = summary(run)
+    figures = read_summary(Path(run))
     if figures.get("method") == "map":
         raise InputError("Sensitivity needs draws from the posterior. Fit without --method map.")
     study, points = reopen(run, model)
@@ -62,16 +65,18 @@ def sensitivity(
         | reweighted(posterior, knobs, points, asked, each)
         for each in changes
     ]
-    if unknown := [each["name"] for each in rows if not np.isfinite(each["error"])]:
-        warnings.append(f"The density has no derivative in {', '.join(unknown)}.")
+    unknown = knobs.left_out + [x["name"] for x in rows if not np.isfinite(x["error"])]
+    if unknown:
+        warnings.append(
+            f"The draws give no derivative in {listed_names(unknown)}. Only a refit can."
+        )
     if not figures["converged"]:
         warnings.append("The run has not converged, so the errors may be far too small.")
     if not np.ptp(values):
         warnings.append(f"{asked.name} is the same in every draw, so they cannot show it change.")
     if not weights.has_meanings:
         warnings.append("The data name no meanings, so each character is its own unit.")
-    if posterior.contacts and any(x.min == x.max > 0 for x in study.dataset.calibrations):
-        warnings.append("A fixed age's derivatives leave out the contacts that it would pass.")
+    warnings += [] if study.relative else _doubts_on_dates(posterior)
     rows = [each for each in rows if each["name"] not in unknown]
     result = {
         "target": asked.name,
@@ -84,6 +89,13 @@ def sensitivity(
         "warnings": warnings,
     }
     return kept(run, "sensitivity", result)
+
+
+def _doubts_on_dates(posterior: Target) -> Iterator[str]:
+    if tied := tied_bounds(posterior.tree_space):
+        yield f"{listed_names(tied)} are tied, so each has the mean of its slopes up and down."
+    if posterior.contacts and any(each.twin for each in stated_dates(posterior.tree_space)):
+        yield "A fixed age's derivatives leave out the contacts that it would pass."
 
 
 def _least_certain(figures: dict[str, Any]) -> str:

@@ -1,5 +1,6 @@
 """The numbers that calibrations state, by name, and the tree prior with other values for them."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from copy import copy
 from dataclasses import replace
@@ -35,6 +36,17 @@ def stated_dates(space: TreePrior) -> list[Date]:
     dates = [date for each in space.calibrations.calibrations for date in _dates(each)]
     bound = Date(MAX_ROOT_AGE, space.max_root_age, True)
     return dates + [bound] * (space.max_root_age < UNBOUNDED)
+
+
+def tied_bounds(space: TreePrior) -> list[str]:
+    """Equal bounds on one node. The slope of each differs on the two sides of its value."""
+    table, names = space.calibrations, defaultdict(list)
+    names[table.family, "max", space.max_root_age].append(MAX_ROOT_AGE)
+    for each in table.calibrations:
+        for name, value, *_ in _dates(each):
+            if (field := name.rpartition(".")[2]).endswith(("min", "max")):
+                names[table.group_of(each.taxa), field, value].append(name)
+    return [name for tied in names.values() if tied[1:] for name in tied]
 
 
 def _dates(calibration: Calibration) -> Iterator[Date]:

@@ -1,7 +1,7 @@
 """Every number that a model takes as given, and the model with other values for them."""
 
 from collections import OrderedDict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import copy
 from functools import partial
 from itertools import product
@@ -18,6 +18,7 @@ from ppl_lang.inference.hyperparameters import Edited, hyperparameters, with_hyp
 from ppl_lang.inference.sites import Site, is_continuous
 from ppl_lang.inference.start import start_points
 from ppl_lang.influence.dates import Shifter, restated, stated_dates
+from ppl_lang.influence.limits import Limits, limits_of
 
 # Larger arrays are taken for data.
 _MOST_ENTRIES = 1_000
@@ -31,10 +32,13 @@ class Knob(NamedTuple):
 
 
 class Knobs:
-    """`listed` has the dates, if the run is `dated`, and then the other constants."""
+    """`listed` has the dates, if the run is `dated`, and then the other constants.
+
+    In those that are `left_out`, the draws cannot give a derivative.
+    """
 
     def __init__(self, target: Target, points: Point, dated: bool) -> None:
-        self._target, self._constants = target, _constants(target, points)
+        self._target, (self._constants, self.left_out) = target, _constants(target, points)
         self._dates = stated_dates(target.tree_space) if dated else []
         self._shift_dates = Shifter(target.tree_space, self._dates)
         self._entries = {
@@ -85,33 +89,51 @@ def entries(target: Target, name: str, shape: tuple[int, ...]) -> dict[str, tupl
     return dict(zip(names, np.ndindex(shape), strict=True))
 
 
-def _constants(target: Target, points: Point) -> dict[str, np.ndarray]:
-    """Held values, and the hyperparameters that no sampled value changes.
+def _constants(target: Target, points: Point) -> tuple[dict[str, np.ndarray], list[str]]:
+    """Held values and the hyperparameters that no sampled value changes; and those left out.
 
-    A private continuous site is a device of its model, such as a standard score, and is left out.
+    A private continuous site is a device of its model, such as a standard score, and has none.
     """
 
     @jax.jit
     def numbers(point: Point) -> dict[str, Any]:
+        """Each number, with the limits of its site if that is continuous."""
         found: dict[str, Any] = OrderedDict()
         for name, site in target.sites_at(point).items():
+            is_smooth = site["type"] == "sample" and is_continuous(site)
+            limits = limits_of(site) if is_smooth else Limits(-np.inf, np.inf)
             if name in target.fixed:
-                found |= {name: target.fixed[name]} if is_continuous(site) else {}
+                found |= {name: (target.fixed[name], limits)} if is_smooth else {}
             elif name[0] != "_" or name not in target.continuous:
-                found |= hyperparameters(site)
+                found |= {key: (x, limits) for key, x in hyperparameters(site).items()}
         return found
 
     rows = np.linspace(0, len(points.tree.ages) - 1, 20).astype(int)
     tried = [jax.tree.map(lambda x, row=row: x[row], points) for row in rows]
     tried += start_points(target, [np.random.default_rng(0)])
-    first, *others = jax.device_get([numbers(jax.tree.map(_like, x, tried[0])) for x in tried])
-    return {
-        name: np.array(value, float)
-        for name, value in first.items()
-        if all(np.array_equal(value, each[name]) for each in others)
-        and np.isfinite(value).all()
-        and 0 < np.size(value) <= _MOST_ENTRIES
-    }
+    found = jax.device_get([numbers(jax.tree.map(_like, x, tried[0])) for x in tried])
+    constants, left_out = {}, []
+    for name, (value, limits) in found[0].items():
+        values, all_limits = zip(*(each[name] for each in found), strict=True)
+        if _are_alike(values) and np.isfinite(value).all() and 0 < value.size <= _MOST_ENTRIES:
+            if name.rpartition(".")[2] in ("low", "high", "total_count"):
+                # Only the limits that a continuous site declares as its own can be followed.
+                is_usable = any(np.allclose(value, each, atol=0) for each in limits)
+            elif "." not in name:
+                # Terms of chance 0 vanish on a limit, and one that moves bounds other sites.
+                is_inside = np.all((limits.low < value) & (value < limits.high))
+                is_usable = is_inside and all(map(_are_alike, zip(*all_limits, strict=True)))
+            else:
+                is_usable = True
+            if is_usable:
+                constants[name] = np.array(value, float)
+            else:
+                left_out.append(name)
+    return constants, left_out
+
+
+def _are_alike(arrays: Sequence[np.ndarray]) -> bool:
+    return all(np.array_equal(arrays[0], each) for each in arrays)
 
 
 def _like(array: Any, other: Any) -> np.ndarray:

@@ -13,6 +13,7 @@ from scipy import sparse
 from ppl_lang.data import Traits
 from ppl_lang.data.names import numbered
 from ppl_lang.inference import Point, Target
+from ppl_lang.inference.sites import scaled
 from ppl_lang.influence.knobs import Knob
 
 LIKELIHOOD = "likelihood"
@@ -39,6 +40,9 @@ class Weights:
     def terms(self, point: Point) -> Float[Array, " terms"]:
         """The sampler's density holds one draw of the loans, but a weight is on their sum."""
         sites = self._target.sites_at(point)
-        characters = {n: sites[n]["fn"].per_character(x) for n, x in self._observed.items()}
+        characters = {
+            name: scaled(sites[name], sites[name]["fn"].per_character(data))
+            for name, data in self._observed.items()
+        }
         density = self._target.total(sites, {name: x.sum() for name, x in characters.items()})
         return jnp.concatenate([density.log_likelihood[None], *characters.values()])

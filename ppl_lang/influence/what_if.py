@@ -57,16 +57,19 @@ def what_if(
         log_ratio = new.density(point).tempered() - target.density(point).tempered()
         return *weighed(point, log_ratio), nears_a_loosened_limit(target, new, point, reaches)
 
-    def stretching(point: Point) -> tuple[Array, Array]:
+    def stretching(point: Point) -> tuple[Array, Array, Array]:
+        """The draws of a fixed age fill no range, so it must stay fixed."""
         before, after = (Chart(each, point, each.memo(point)) for each in (target, new))
         (_, old), (moved, density) = (each.locate(before.position) for each in (before, after))
-        return weighed(moved, density.tempered() - old.tempered())
+        freed = (before.space.is_fixed & ~after.space.is_fixed).any()
+        return *weighed(moved, density.tempered() - old.tempered()), freed
 
     values, logs, near = at_draws(staying, points)
     tried = [] if near.any() else [_smoothed(values, logs)]
     leaves = [each.tree_space.calibrations.undated_leaves for each in (target, new)]
     if (near.any() or not np.isfinite(logs).all()) and np.array_equal(*leaves):
-        tried.append(_smoothed(*at_draws(stretching, points)))
+        values, logs, freed = at_draws(stretching, points)
+        tried += [] if freed.any() else [_smoothed(values, logs)]
     best = max(tried, key=lambda each: (each.trusted, each.draws), default=None)
     if best is None or not best.trusted:
         unknown = dict.fromkeys(["mean", "error", "hpd95"])

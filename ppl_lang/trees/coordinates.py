@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from ppl_lang.trees.constraints import FIXED_WIDTH
 from ppl_lang.trees.sweeps import downward
@@ -25,6 +25,10 @@ class AgeCoordinates(NamedTuple):
     lower: Float[Array, " nodes"]
     upper: Float[Array, " nodes"]  # finite at the root
     movable: Int[np.ndarray, " coordinates"]  # all nodes but the leaves of known age
+
+    @property
+    def is_fixed(self) -> Bool[Array, " nodes"]:
+        return self.upper - self.lower < 2 * FIXED_WIDTH
 
     def to_ages(self, coordinates: Float[Array, " coordinates"]) -> Float[Array, " nodes"]:
         def place(parent: Array, node: tuple[Array, Array, Array]) -> Array:
@@ -48,7 +52,7 @@ class AgeCoordinates(NamedTuple):
 
     def snapped(self, ages: Float[Array, " nodes"]) -> Float[Array, " nodes"]:
         """The ages, with each fixed one exactly at its stated value."""
-        return jnp.where(self.upper - self.lower < 2 * FIXED_WIDTH, self.lower, ages)
+        return jnp.where(self.is_fixed, self.lower, ages)
 
     def _gaps(self, ages: Array) -> tuple[Array, Array]:
         ceiling = self.upper.at[:-1].min(ages[self.topology.parents])
