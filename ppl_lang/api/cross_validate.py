@@ -1,6 +1,7 @@
 """`cross-validate`: which calibrations the data and the other calibrations contradict."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -47,31 +48,39 @@ def cross_validate(
         for each in _chosen(known, calibration)
     ]
 
-    entries: list[dict[str, Any]] = []
+    entries = {entry["name"]: entry | {"retest": None} for entry in map_folds(folds)}
+    if not entries:
+        raise KeyboardInterrupt
+    flagged = [name for name, entry in entries.items() if entry["flagged"]]
+    worst = max(flagged, key=lambda name: entries[name]["distance"], default=None)
     warnings = []
-    try:
-        for entry in map_folds(folds):
-            entries.append(entry)
-    except KeyboardInterrupt:
-        if not entries:
-            raise
-        left = listed(fold.calibration.name for fold in folds[len(entries) :])
-        warnings.append(f"Cross-validation was interrupted, and did not test {left}.")
-    flagged = [each for each in entries if each["flagged"]]
-    worst = max(flagged, key=lambda each: each["distance"])["name"] if flagged else None
-    warnings += [f"{each['name']}: {text}" for each in entries for text in each["problems"]]
-    if len(flagged) > 1:
-        warnings.append(
-            "One wrong calibration also distorts the others' predictions. Fit again with "
-            f"--drop-ages for {worst!r}, and cross-validate that run before you doubt the rest."
-        )
-    result = {"calibrations": entries, "worst": worst, "warnings": warnings}
+    if left := [each.calibration.name for each in folds[len(entries) :]]:
+        warnings.append(f"Cross-validation was interrupted, and did not test {listed(left)}.")
+    elif worst:
+        suspects = [each for each in folds if each.calibration.name in set(flagged) - {worst}]
+        for retest in map_folds([each._replace(drop_ages=worst) for each in suspects]):
+            entries[retest["name"]] = _retested(entries[retest["name"]], retest, worst)
+    warnings += [f"{name}: {text}" for name, x in entries.items() for text in x["problems"]]
+    result = {"calibrations": list(entries.values()), "worst": worst, "warnings": warnings}
     return kept(run, "cross_validation", result)
 
 
-def map_folds(folds: Sequence[Fold]) -> Iterator[dict[str, Any]]:
-    """The folds' entries, in order. No fold depends on another."""
-    return map(run_fold, folds)
+def map_folds(folds: Sequence[Fold]) -> list[dict[str, Any]]:
+    """The folds' entries in order, as far as any Ctrl-C. No fold depends on another."""
+    entries = []
+    with suppress(KeyboardInterrupt):
+        for fold in folds:
+            entries.append(run_fold(fold))
+    return entries
+
+
+def _retested(entry: dict[str, Any], retest: dict[str, Any], worst: str) -> dict[str, Any]:
+    """A wrong calibration distorts the predictions of the others, so they get a fold without it."""
+    note = f"Without the ages of {worst} it is {retest['verdict']}."
+    entry = entry | {"retest": retest, "problems": [*entry["problems"], note, *retest["problems"]]}
+    if retest["flagged"] or retest["problems"]:
+        return entry
+    return entry | {"verdict": "doubtful", "flagged": False}
 
 
 def _chosen(known: Sequence[Calibration], names: str | Sequence[str]) -> list[Calibration]:

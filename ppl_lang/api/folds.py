@@ -35,11 +35,12 @@ class Fold(NamedTuple):
     calibration: Calibration
     sampling: FitOptions
     prior_draws: int
+    drop_ages: str = ""  # another calibration, which is not to be believed
 
 
 def run_fold(fold: Fold) -> dict[str, Any]:
     """The fold's entry in `cross_validation.json`."""
-    study = stored_study(fold.run, fold.model, fold.calibration)
+    study = stored_study(fold.run, fold.model, fold.calibration, fold.drop_ages)
     if study.relative:
         reason = "No other calibration gives an age and the rate is free, so nothing predicts it."
         return stated_calibration(fold.calibration) | {"problems": [reason]}
@@ -56,8 +57,8 @@ def run_fold(fold: Fold) -> dict[str, Any]:
     if any(map(_is_rough, mixings.values())):
         entry["verdict"] = "unconverged"
     problems += prior_faults(prior)
-    if not (table.bounds_from_below and table.bounds_from_above):
-        problems.append("The other calibrations do not bound ages from both sides.")
+    if study.one_sided:
+        problems.append("The others bound ages from one side, so predictions rest on the priors.")
     return entry | {
         "flagged": entry["verdict"] == "contradicted",
         "root_age": interval(draws["root_age"]),
@@ -89,7 +90,8 @@ def _sample(study: Study, fold: Fold) -> Draws:
         climbing = (level := mixings["log_likelihood"]) is not None and level.r_hat > _UNSETTLED
         return Judgement(not scalar_faults(mixings), climbing, min(ess / MIN_ESS, 1), "")
 
-    print(f"{calibration.name}: fitting without its ages", file=sys.stderr)
+    others = fold.drop_ages and f", or those of {fold.drop_ages}"
+    print(f"{calibration.name}: fitting without its ages{others}", file=sys.stderr)
     device = find_device(options.device)
     with jax.default_device(device):
         sampler = Sampler(study.target, Guide.of(study.data), options.chains, options.seed, device)

@@ -28,7 +28,9 @@ class Reopened(NamedTuple):
     points: Point  # every array has a first axis of draws, which run chain by chain
 
 
-def stored_study(run: str | Path, model: OwnModel, relaxed: Calibration | None = None) -> Study:
+def stored_study(
+    run: str | Path, model: OwnModel, relaxed: Calibration | None = None, drop_ages: str = ""
+) -> Study:
     """A model of one's own must be given again: a folder from elsewhere never runs code."""
     folder = Path(run)
     with opened(folder) as record:
@@ -45,7 +47,14 @@ def stored_study(run: str | Path, model: OwnModel, relaxed: Calibration | None =
         raise InputError(f"The run is of the model {stored['model']}, {cure}.")
     stored |= {"model": model or stored["model"], "structure": next(iter(structure), None)}
     options = ModelOptions.resolve(**stored)
+    calibrations = tuple(_without_ages(x) if x.name == drop_ages else x for x in calibrations)
     return prepare(replace(dataset, calibrations=calibrations), options, relaxed)
+
+
+def _without_ages(calibration: Calibration) -> Calibration:
+    """An ancient language stays ancient, and a direct ancestor stays one."""
+    is_ancient = not calibration.taxa[1:] and not all(x.on_parent for x in calibration.testable)
+    return replace(calibration.undated(), min=float(is_ancient))
 
 
 def reopen(run: str | Path, model: OwnModel = None) -> Reopened:

@@ -31,6 +31,7 @@ class Study(NamedTuple):
     relative: bool  # ages are known only as fractions of the root's
     undated: bool  # and not even as that
     warnings: list[str]
+    one_sided: bool = False  # the clock is free, and ages are bounded only below or only above
 
 
 def fixed_values(dataset: Dataset, options: ModelOptions) -> dict[str, Any]:
@@ -96,15 +97,16 @@ def prepare(source: Source, options: ModelOptions, relaxed: Calibration | None =
             "Ages are relative: fractions of the root's age. Rates are per root age."
         )
         return without_years(undated=False, reason=reason)
-    study.warnings.extend(_dating_warnings(table, space.max_root_age, options, clock_is_free))
-    return study
+    one_sided = clock_is_free and not (table.bounds_from_below and table.bounds_from_above)
+    study.warnings.extend(_dating_warnings(table, space.max_root_age, options, one_sided))
+    return study._replace(one_sided=one_sided)
 
 
 def _dating_warnings(
-    table: Constraints, max_root_age: float, options: ModelOptions, clock_is_free: bool
+    table: Constraints, max_root_age: float, options: ModelOptions, one_sided: bool
 ) -> list[str]:
     warnings = []
-    if clock_is_free and not (table.bounds_from_below and table.bounds_from_above):
+    if one_sided:
         side = "above" if table.bounds_from_below else "below"
         warnings.append(f"No calibration bounds an age from {side}, so dates rest on the priors.")
     lowest, highest = table.min[table.family], table.max[table.family]
