@@ -1,5 +1,6 @@
 """Bayes factors from the shares of the posterior's and the prior's draws that meet a condition."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -74,7 +75,7 @@ class Hypothesis(NamedTuple):
             return None
         value = self.posterior.value / other.posterior.value * other.prior.value / self.prior.value
         pairs = zip(self, other, strict=True)
-        error = float(np.hypot(*(mean_error(a.influence - b.influence) for a, b in pairs)))
+        error = math.hypot(*(mean_error(a.influence - b.influence) for a, b in pairs))
         if not (too_high or too_low):
             return {"value": value, "bound": None, "log_error": error}
         value *= float(np.exp(_ONE_SIDED * (error if too_high else -error)))

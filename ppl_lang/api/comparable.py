@@ -18,14 +18,15 @@ class Observed(NamedTuple):
     conditions: dict[str, str]  # what is conditioned on, and how, in words
 
 
-def observed_by(run: Reopened) -> list[Observed]:
-    """Read from the likelihoods, and not the options, so that it serves for any model."""
+def observed_by(run: Reopened, is_own: bool) -> list[Observed]:
+    """How a binary model of one's own treats `?` is part of that model, and is not a condition."""
     target, found = run.study.target, []
 
     def look(point: Any) -> None:
         sites = target.sites_at(point)
         for name, data in target.observed.items():
-            found.append(Observed(data, _conditions(sites[name]["fn"], data)))
+            is_free = is_own and isinstance(data, Traits)
+            found.append(Observed(data, {} if is_free else _conditions(sites[name]["fn"], data)))
 
     jax.eval_shape(look, draw_of(run.points, 0))
     return found
@@ -63,7 +64,7 @@ def difference(first: list[Observed], second: list[Observed]) -> str | None:
         if reason := _data_difference(a.data, b.data):
             return reason
         for what, how in a.conditions.items():
-            if how != (other := b.conditions.get(what)):
+            if how != (other := b.conditions.get(what, how)):
                 return f"they are conditioned differently: {what} is {how} against {other}"
     return None
 

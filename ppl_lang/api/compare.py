@@ -1,6 +1,7 @@
 """`compare`: which model best predicts a meaning from the others."""
 
 from collections.abc import Sequence
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -75,14 +76,16 @@ def _models(stored: list[CheckedRun], model: OwnModel | Sequence[OwnModel]) -> l
 
 
 def _refuse_incomparable(stored: list[CheckedRun], opened: list[Reopened]) -> None:
-    observed = list(map(observed_by, opened))
-    for run, each, own in zip(stored, opened, observed, strict=True):
-        if not own:
+    observed = {}
+    for run, each in zip(stored, opened, strict=True):
+        observed[run.folder] = observed_by(each, run.is_own)
+        if not observed[run.folder]:
             raise InputError(f"The model of {run.folder} observes no likelihood of ppl-lang's.")
-        if reason := difference(observed[0], own):
-            raise InputError(f"{stored[0].folder} and {run.folder} cannot be compared: {reason}.")
         if (count := len(each.points.tree.ages)) < LEAST_DRAWS:
             raise InputError(f"{run.folder} has {count} draws, and a score needs {LEAST_DRAWS}.")
+    for first, second in combinations(observed, 2):
+        if reason := difference(observed[first], observed[second]):
+            raise InputError(f"{first} and {second} cannot be compared: {reason}.")
 
 
 def _scored(
@@ -100,7 +103,7 @@ def _scored(
     if untrusted:
         warnings.append(
             f"{run.folder}: Pareto k is too high for {len(untrusted)} of {len(units)} units "
-            f"({listed(untrusted)}), so its score may be too high by about {result.doubt:.0f}."
+            f"({listed(untrusted)}), so its score may be too high by about {result.doubt:.1f}."
         )
     return result, {
         "run": str(run.folder),

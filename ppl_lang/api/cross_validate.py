@@ -48,7 +48,7 @@ def cross_validate(
         for each in _chosen(known, calibration)
     ]
 
-    entries = {entry["name"]: entry | {"retest": None} for entry in map_folds(folds)}
+    entries: dict[str, Any] = {x["name"]: x | {"retest": None} for x in map_folds(folds)}
     if not entries:
         raise KeyboardInterrupt
     flagged = [name for name, entry in entries.items() if entry["flagged"]]

@@ -4,15 +4,19 @@ import json
 import shutil
 import tomllib
 from dataclasses import asdict, replace
+from functools import partial
 from unittest.mock import patch
 
+import numpy as np
 import pytest
 import tomli_w
 import xarray as xr
 from api.conftest import command  # noqa: F401
 
 import ppl_lang
+from ppl_lang import models
 from ppl_lang.data import Calibration
+from ppl_lang.models.family_tree import TreeOptions
 
 TREE = "(((A:900,B:900):1600,(C:1400,D:1400):1100):2500,((E:1200,F:1200):1800,G:3000):2000);"
 TRUE_AGES = {"AB": 900, "CD": 1400, "ABCD": 2500, "EF": 1200, "EFG": 3000}
@@ -55,7 +59,9 @@ def altered(runs, tmp_path):
     def alter(calibrations=None, summary=None, **options):
         folder = shutil.copytree(runs / "dollo", tmp_path / str(len(list(tmp_path.iterdir()))))
         record = tomllib.loads((folder / "run.toml").read_text())
-        record["options"] |= options
+        record["options"] = {
+            n: x for n, x in (record["options"] | options).items() if x is not None
+        }
         if calibrations is not None:
             record["calibrations"] = list(map(asdict, calibrations))
         (folder / "run.toml").write_text(tomli_w.dumps(record))
@@ -79,6 +85,39 @@ def test_the_wrong_calibration_is_the_one_flagged(run, altered):
     assert right["bayes_factor"]["value"] > 1 > wrong["bayes_factor"]["value"]
     low, _, high = wrong["ages"][0]["predicted"]
     assert low < TRUE_AGES["EF"] < high
+
+
+def test_a_calibration_that_only_the_worst_one_contradicts_is_cleared(altered):
+    def run_fold(fold):
+        name = fold.calibration.name
+        distance = {"AB": 3, "CD": 4, "EF": 9}.get(name, 0) * (
+            (name, fold.drop_ages) != ("AB", "EF")
+        )
+        verdict = "contradicted" if distance else "consistent"
+        found = {"verdict": verdict, "flagged": distance > 0, "distance": distance}
+        return {"name": name, "problems": []} | found
+
+    with patch("ppl_lang.api.cross_validate.run_fold", run_fold):
+        result = ppl_lang.cross_validate(altered())
+    verdicts = [each["verdict"] for each in result["calibrations"]]
+    assert verdicts == ["doubtful", "contradicted", "consistent", "contradicted", "consistent"]
+    assert result["worst"] == "EF"
+
+
+def test_a_fold_that_has_not_mixed_gives_no_verdict(altered):
+    """Its draws contradict the calibration, but each chain is somewhere else."""
+    ages = np.array([[0.0] * 7 + [100, 200, 300, 400, 500, 600]]) * np.array([1, 2])[:, None, None]
+    ages = ages * np.random.default_rng(0).uniform(0.99, 1.01, (2, 200, 1))
+    parents = np.broadcast_to([7, 7, 8, 8, 10, 10, 11, 9, 9, 12, 11, 12], (2, 200, 12))
+    draws = {"ages": ages, "parents": parents, "root_age": ages[..., -1]}
+    with (
+        patch("ppl_lang.api.folds._sample", return_value=draws | {"log_likelihood": ages[..., 8]}),
+        patch("ppl_lang.api.folds.prior_ages", return_value=ages[..., 7:8]),
+    ):
+        result = ppl_lang.cross_validate(altered(), "AB")
+    (entry,) = result["calibrations"]
+    assert (entry["p_value"], entry["verdict"], entry["flagged"]) == (0, "unconverged", False)
+    assert "AB: The chains disagree" in result["warnings"][0]
 
 
 def test_the_only_calibration_that_sets_the_clock_is_untestable(run, altered):
@@ -112,6 +151,17 @@ def test_only_the_generating_model_reproduces_the_data(run, runs):
     for each in checks:
         assert len({len(each[key]) for key in ("x", "observed", "median", "low", "high")}) == 1
     assert sum(checks[0]["observed"]) == 600
+
+
+def test_a_model_of_one_s_own_must_be_the_one_that_was_fitted(runs, altered):
+    unset = dict.fromkeys(["catastrophes", "clock", "uniform_on", "max_root_age"])
+    folder, same = altered(model="mine", **unset), partial(models.dollo, catastrophes=False)
+    result = ppl_lang.compare(folder, runs / "dollo", model=same)
+    assert (result["runs"][1]["difference"], result["decisive"]) == (0, False)
+    with pytest.raises(ppl_lang.InputError, match="not the model that"):
+        ppl_lang.predict(
+            folder, partial(same, tree_options=TreeOptions(uniform_on="labelled-histories"))
+        )
 
 
 def test_refusals_name_their_cause(run, runs, altered):

@@ -15,11 +15,13 @@ from scipy.special import logsumexp
 
 from ppl_lang.analysis.cell_scores import cell_scores
 from ppl_lang.api.comparable import Observed, difference
-from ppl_lang.api.replicates import registered_like
+from ppl_lang.api.replicates import registered_like, replicator
 from ppl_lang.api.unit_scores import unit_scores
 from ppl_lang.data import MISSING, Characters, Traits
 from ppl_lang.data.characters import Character
 from ppl_lang.distributions import (
+    Changes,
+    Homoplasy,
     MarkovTraits,
     StochasticDollo,
     UniformRootAge,
@@ -69,6 +71,23 @@ def test_scores_are_the_law_of_the_replicates(name):
     drawn = Counter(map(tuple, registered_like(like, evolve, np.random.default_rng(0)).T.tolist()))
     counts = [drawn[pattern] for pattern in WHOLE + PARTIAL]
     assert stats.chisquare(counts, count * chances, ddof=1).pvalue > 0.001
+
+
+def test_multistate_replicates_lack_the_cells_that_are_missing_or_polymorphic():
+    cells = [("a",), (), ("a", "b"), ("b",)]
+    data = Characters.build(LANGUAGES, [Character(str(k), "lexical", cells) for k in range(2000)])
+
+    def model():
+        tree = sample_tree("tree", UniformRootAge(Constraints(LANGUAGES)))
+        process = Changes(tree.lengths[:, None], 1e-4, 0.0, 1.0, None)
+        numpyro.sample("characters", Homoplasy(tree, process, 0.0), obs=data)
+
+    observed, replicate = replicator(Target(model), "characters")
+    drawn = replicate(Point(TREE, {}), np.random.default_rng(0))
+    for each in observed, drawn:
+        assert each.shown.sum(axis=1).tolist() == [2000, 0, 0, 2000]
+    shared = np.sum(drawn.shown[0] & drawn.shown[3])
+    assert stats.binomtest(shared, 2000, np.exp(-6000 * 1e-4)).pvalue > 0.001
 
 
 def paced(prior, pace_of, data, calibrations):
