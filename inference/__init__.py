@@ -3,7 +3,6 @@
 from ppl_lang.inference.guide import Guide
 from ppl_lang.inference.metropolis import Proposal
 from ppl_lang.inference.own_moves import Move, with_moves
-from ppl_lang.inference.sampler import Sampler
 from ppl_lang.inference.target import Point, Target
 
-__all__ = ["Guide", "Move", "Point", "Proposal", "Sampler", "Target", "with_moves"]
+__all__ = ["Guide", "Move", "Point", "Proposal", "Target", "with_moves"]

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from typing import Any
+from typing import Any, Self
 
 import jax.numpy as jnp
 import numpy as np
@@ -14,7 +14,10 @@ from ppl_lang.inference.iteration import Info, Tuning
 from ppl_lang.inference.nuts_kernel import NutsInfo, NutsTuning, in_coordinates
 from ppl_lang.inference.ridges import find_ridges
 from ppl_lang.inference.slots import SLOTS
+from ppl_lang.inference.target import OUTCOMES, Point
 from ppl_lang.inference.tree_kernel import TreeTuning
+
+type Arrays = dict[str, np.ndarray]
 
 _NUTS_ACCEPTANCE = 0.8
 _FLIP_ACCEPTANCE = 0.55
@@ -29,32 +32,41 @@ _CATASTROPHE_EFFORT = [2, 6, 30]
 # Replacements, slides and changes of strength for each contact in an iteration.
 _CONTACT_EFFORT = [4, 1, 1]
 _POLYMORPHISM_EFFORT = 4
+_NUMBERS = ("_step_size", "_eagerness", "_mobility")
+_TABLES = ("_variances", "_ridges", "_weights", "_contact_weights")
+_MEANS = ("_curvatures", "_chances", "_contact_chances")
 
 
 class _Means:
     """A running mean for each slot, which starts at a guess and slowly forgets."""
 
     def __init__(self, slots: int, guess: float, confidence: float) -> None:
-        self._totals, self._counts = np.zeros((2, slots))
+        self.evidence = np.zeros((2, slots))  # totals and counts
         self._guess, self._confidence = guess, confidence
 
     def add(self, slots: ArrayLike, values: ArrayLike) -> None:
         slots, values = np.asarray(slots), np.asarray(values)
         usable = (slots >= 0) & np.isfinite(values)
-        np.add.at(self._totals, slots[usable], values[usable])
-        np.add.at(self._counts, slots[usable], 1.0)
+        np.add.at(self.evidence[0], slots[usable], values[usable])
+        np.add.at(self.evidence[1], slots[usable], 1.0)
 
     def read(self, memory: float) -> np.ndarray:
-        means = (self._totals + self._guess * self._confidence) / (self._counts + self._confidence)
-        self._totals *= memory
-        self._counts *= memory
+        totals, counts = self.evidence
+        means = (totals + self._guess * self._confidence) / (counts + self._confidence)
+        self.evidence *= memory
         return means
 
 
 class Adaptation:
     """Step sizes follow every iteration. Tables change only at the end of a window."""
 
-    def __init__(self, languages: int, is_mixture: bool = False, contacts: bool = False) -> None:
+    def __init__(
+        self,
+        languages: int,
+        is_mixture: bool = False,
+        contacts: bool = False,
+        state: Arrays | None = None,
+    ) -> None:
         self._languages, self._is_mixture = languages, is_mixture
         self._tree_effort = np.array(_TREE_EFFORT) * (_BESIDE_CONTACTS if contacts else 1)
         self._step_size, self._eagerness = 0.05, 0.05
@@ -66,7 +78,16 @@ class Adaptation:
         self._history: deque[NutsInfo] = deque(maxlen=400)
         self._mobility = np.full(3, float(languages))
         self._even = jnp.asarray(np.ones(3 * SLOTS))
-        self.end_window(memory=0.0)
+        if state is None:
+            self.end_window(memory=0.0)
+        else:
+            self._restore(state)
+
+    @classmethod
+    def of(cls, point: Point, state: Arrays | None = None) -> Self:
+        outcomes = point.values.get(OUTCOMES)
+        has_contacts = outcomes is not None and len(outcomes) > 0
+        return cls(point.tree.topology.languages, outcomes is not None, has_contacts, state)
 
     def tuning(self, heat: float = 1.0, searching: bool = False) -> Tuning:
         """While `searching`, topology gets most of the effort, and events get none.
@@ -113,3 +134,34 @@ class Adaptation:
         chances = self._chances.read(memory=1.0)
         self._weights = jnp.asarray(chances / (chances + _RARELY))
         self._contact_weights = jnp.asarray(self._contact_chances.read(memory=1.0))
+
+    def state(self, is_warm: bool) -> Arrays:
+        """Once warm-up is over, the evidence is left out."""
+        state = {name: np.array(getattr(self, name)) for name in _NUMBERS}
+        tables = {name: np.asarray(getattr(self, name)) for name in _TABLES}
+        if not is_warm:
+            tables |= {name: getattr(self, name).evidence for name in _MEANS}
+            state |= {
+                f"history {name}": np.array([getattr(each, name) for each in self._history])
+                for name in NutsInfo._fields
+            }
+        for name, table in tables.items():
+            # Nearly all slots hold one value.
+            usual = np.median(table.flat[:99])
+            places = np.flatnonzero(table != usual)
+            state |= {name: np.append(table.flat[places], usual), f"{name} places": places}
+            state[f"{name} shape"] = np.array(table.shape)
+        return state
+
+    def _restore(self, state: Arrays) -> None:
+        for name in _NUMBERS:
+            setattr(self, name, state[name].copy() if state[name].ndim else float(state[name]))
+        for name in filter(state.__contains__, _TABLES + _MEANS):
+            table = np.full(state[f"{name} shape"], state[name][-1])
+            table.flat[state[f"{name} places"]] = state[name][:-1]
+            if name in _MEANS:
+                getattr(self, name).evidence = table
+            else:
+                setattr(self, name, jnp.asarray(table))
+        fields = (state.get(f"history {name}", ()) for name in NutsInfo._fields)
+        self._history.extend(map(NutsInfo._make, zip(*fields, strict=True)))

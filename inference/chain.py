@@ -1,54 +1,68 @@
 """One Markov chain: its warm-up, and the draws that it keeps."""
 
+import json
 from collections.abc import Callable
+from typing import NamedTuple, Self
 
 import jax
 import numpy as np
 from jax import Array
 
-from ppl_lang.inference.adaptation import Adaptation
+from ppl_lang.inference.adaptation import Adaptation, Arrays
 from ppl_lang.inference.iteration import Info, Tuning
 from ppl_lang.inference.target import OUTCOMES, Point
+from ppl_lang.trees import Topology, Tree
 
 type Iterate = Callable[[Array | np.ndarray, Point, Tuning], tuple[Point, Info]]
-type Draw = dict[str, np.ndarray]
 
-_HEATS = np.geomspace(0.02, 1.0, 12)
-_ITERATIONS_PER_HEAT = 10
+
+class _Window(NamedTuple):
+    length: int
+    gain: float
+    memory: float | None = None  # if it ends by publishing the tables
+    heat: float = 1.0
+    searching: bool = False
+
+
+_ANNEALING = [_Window(10, 0.5, 0.3, heat, True) for heat in np.geomspace(0.02, 1.0, 12)]
 # Contacts and the tree freeze together, so they have a second and slower annealing.
-_CONTACT_HEATS = np.linspace(0.5, 0.95, 10)
-_ITERATIONS_PER_CONTACT_HEAT = 25
-_WINDOW = 50
-_LEAST_WINDOWS = 8
+_CONTACT_ANNEALING = [_Window(25, 0.3, 0.6, heat) for heat in np.linspace(0.5, 0.95, 10)]
+_TUNING, _LEAST_WINDOWS = _Window(50, 0.3, 0.75), 8
+_SETTLING = [_Window(50, 0.1), _Window(50, 0.03)]
 
 
 class Chain:
-    """Everything random in a chain comes from `rng`, so its draws do not depend on the others."""
+    """Everything random in a chain comes from `rng`, so its draws do not depend on the others.
 
-    def __init__(self, iterate: Iterate, point: Point, rng: np.random.Generator) -> None:
+    It can stop after any iteration, and go on elsewhere from its `state` as if it had not.
+    """
+
+    def __init__(
+        self, iterate: Iterate, point: Point, rng: np.random.Generator, tuned: Arrays | None = None
+    ) -> None:
         self.point = point
-        self.draws: list[Draw] = []
+        self.draws: list[Arrays] = []
         self.iterations = 0
         self._iterate, self._rng = iterate, rng
-        self._has_contacts = len(point.values.get(OUTCOMES, ())) > 0
-        self._adaptation = Adaptation(
-            point.tree.topology.languages, OUTCOMES in point.values, self._has_contacts
+        self._annealing = _ANNEALING + _CONTACT_ANNEALING * bool(
+            len(point.values.get(OUTCOMES, ()))
         )
+        self._adaptation = Adaptation.of(point, tuned)
+        # The mean log-likelihood of each window so far, and each iteration's in this one.
+        self._levels: list[float] = []
+        self._recent: list[float] = []
 
     def warm_up(self, stop: Callable[[], bool]) -> None:
         """Anneal, then tune until the likelihood no longer climbs, then settle the step sizes."""
-        for heat in _HEATS:
-            self._window(_ITERATIONS_PER_HEAT, stop, gain=0.5, heat=heat, searching=True)
-            self._adaptation.end_window(memory=0.3)
-        for heat in _CONTACT_HEATS if self._has_contacts else ():
-            self._window(_ITERATIONS_PER_CONTACT_HEAT, stop, gain=0.3, heat=heat)
-            self._adaptation.end_window(memory=0.6)
-        levels: list[float] = []
-        while not stop() and (len(levels) < _LEAST_WINDOWS or levels[-1] > max(levels[:-1])):
-            levels.append(self._window(_WINDOW, stop, gain=0.3))
-            self._adaptation.end_window(memory=0.75)
-        for gain in (0.1, 0.03):
-            self._window(_WINDOW, stop, gain)
+        while (window := self._window()) and not stop():
+            tuning = self._adaptation.tuning(window.heat, window.searching)
+            info = jax.tree.map(np.asarray, self._step(tuning))
+            self._adaptation.observe(info, window.gain, window.searching)
+            self._recent.append(float(info.draw["log_likelihood"]))
+            if len(self._recent) == window.length:
+                self._levels, self._recent = [*self._levels, sum(self._recent) / window.length], []
+                if window.memory is not None:
+                    self._adaptation.end_window(window.memory)
 
     def sample(self, count: int, thinning: int, stop: Callable[[], bool]) -> None:
         """Go on until `count` draws are kept, one in every `thinning` iterations."""
@@ -59,23 +73,37 @@ class Chain:
             statistics = {"diverging": info.nuts.diverging, "n_steps": info.nuts.steps}
             self.draws.append({name: np.array(x) for name, x in (info.draw | statistics).items()})
 
-    def _window(
-        self,
-        length: int,
-        stop: Callable[[], bool],
-        gain: float,
-        heat: float = 1.0,
-        searching: bool = False,
-    ) -> float:
-        """Iterate and adapt. Gives the mean log-likelihood."""
-        total = 0.0
-        for _ in range(length):
-            if stop():
-                break
-            info = jax.tree.map(np.asarray, self._step(self._adaptation.tuning(heat, searching)))
-            self._adaptation.observe(info, gain, searching)
-            total += info.draw["log_likelihood"]
-        return total / length
+    def state(self) -> Arrays:
+        """All but the draws."""
+        (topology, ages), is_warm = self.point.tree, self._window() is None
+        state = {
+            **{"children": topology.children, "parents": topology.parents, "ages": ages},
+            **{f"site {name}": value for name, value in self.point.values.items()},
+            **{"levels": self._levels, "recent": self._recent, "is_warm": is_warm},
+            **{"iterations": self.iterations, "rng": json.dumps(self._rng.bit_generator.state)},
+        }
+        return {name: np.array(x) for name, x in state.items()} | self._adaptation.state(is_warm)
+
+    @classmethod
+    def restored(cls, iterate: Iterate, state: Arrays) -> Self:
+        values: dict = {name[5:]: x for name, x in state.items() if name.startswith("site ")}
+        links, ages = (state["children"], state["parents"]), state["ages"]
+        point = jax.device_put(Point(Tree(Topology(*links), ages), values))  # type: ignore[arg-type]
+        chain = cls(iterate, point, np.random.default_rng(), state)
+        chain._rng.bit_generator.state = json.loads(str(state["rng"]))
+        chain._levels, chain._recent = state["levels"].tolist(), state["recent"].tolist()
+        chain.iterations = int(state["iterations"])
+        return chain
+
+    def _window(self) -> _Window | None:
+        """The stage that warm-up has reached."""
+        if len(self._levels) < len(self._annealing):
+            return self._annealing[len(self._levels)]
+        levels = self._levels[len(self._annealing) :]
+        for count in range(_LEAST_WINDOWS, len(levels) + 1):
+            if not levels[count - 1] > max(levels[: count - 1]):
+                return next(iter(_SETTLING[len(levels) - count :]), None)
+        return _TUNING
 
     def _step(self, tuning: Tuning) -> Info:
         key = self._rng.integers(1 << 32, size=2, dtype=np.uint32)

@@ -13,7 +13,7 @@ from numpyro.distributions.constraints import is_dependent
 from numpyro.primitives import Messenger
 
 from ppl_lang.data import InputError
-from ppl_lang.distributions import Likelihood, TreePrior
+from ppl_lang.distributions import Likelihood
 from ppl_lang.inference.sites import Site, is_continuous
 
 # Where NumPyro keeps an argument under another name.
@@ -54,8 +54,7 @@ def with_hyperparameters(
 
 def hyperparameters(site: Site) -> dict[str, Any]:
     """The numbers that a site's prior was given, and any value that the model holds it at."""
-    is_held = site.get("is_given") and not isinstance(site["fn"], Likelihood | TreePrior)
-    if site["type"] == "param" or (is_held and is_continuous(site)):
+    if site["type"] == "param" or (site.get("is_given") and is_continuous(site)):
         return {site["name"]: site["value"]} | _of_prior(site)
     return _of_prior(site)
 
@@ -94,7 +93,7 @@ def _arguments(prior: Distribution) -> dict[str, Any]:
 
 def _numbers(prior: Distribution) -> dict[str, tuple[Any, Any]]:
     """Each numerical argument and its constraint, with those of any distribution inside."""
-    numbers = {}
+    numbers: dict[str, tuple[Any, Any]] = {}
     for name, value in _arguments(prior).items():
         if isinstance(value, Distribution):
             numbers |= _numbers(value)

@@ -1,6 +1,6 @@
 """One iteration of the sampler: each kernel in turn."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -42,6 +42,16 @@ def iterate(
     target: Target, guide: Guide, key: Array, point: Point, tuning: Tuning
 ) -> tuple[Point, Info]:
     keys = jax.random.split(key, 8)
+    point, memo, (tree, flips, contacts) = rearrange(target, guide, keys, point, tuning)
+    point, nuts = nuts_kernel(target, memo, keys[2], point, tuning.heat, tuning.nuts)
+    point, draw = target.report(keys[5], point, memo)
+    return point, Info(draw, tree, flips, nuts, contacts)
+
+
+def rearrange(
+    target: Target, guide: Guide, keys: Array, point: Point, tuning: Tuning
+) -> tuple[Point, list[Any], tuple]:
+    """All the kernels but NUTS. Also gives the new point's memo, and what they report."""
     point, tree_info = tree_kernel(target, guide, keys[0], point, tuning.heat, tuning.tree)
     contact_reports = None
     if target.contacts:
@@ -61,6 +71,4 @@ def iterate(
         point, flip_acceptance = catastrophe_kernel(
             target, guide, memo, keys[1], point, tuning.heat, tuning.catastrophes
         )
-    point, nuts_info = nuts_kernel(target, memo, keys[2], point, tuning.heat, tuning.nuts)
-    point, draw = target.report(keys[5], point, memo)
-    return point, Info(draw, tree_info, flip_acceptance, nuts_info, contact_reports)
+    return point, memo, (tree_info, flip_acceptance, contact_reports)

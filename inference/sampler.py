@@ -3,24 +3,19 @@
 import math
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import replace
 from functools import partial
 from typing import Literal, NamedTuple
 
-import jax
 import numpy as np
 
-from ppl_lang.data import InputError
-from ppl_lang.inference.adaptation import Adaptation
-from ppl_lang.inference.chain import Chain
-from ppl_lang.inference.devices import COMPILER_OPTIONS
-from ppl_lang.inference.guide import Guide
-from ppl_lang.inference.iteration import iterate
-from ppl_lang.inference.start import start_points
-from ppl_lang.inference.target import Target
+from ppl_lang.inference.stretches import advance, probe
+from ppl_lang.inference.workers import Workers
+from ppl_lang.runs.progress import Draws, Progress
 
-type Draws = dict[str, np.ndarray]  # each with the axes chain, draw, …
 type Ending = Literal["finished", "time", "interrupt"]
 
 # Diagnostics need a few draws, so a stopped run still takes this many.
@@ -31,6 +26,7 @@ _GROWTH = 1.2
 _MOST_DRAWS = 4_000
 # Warm-up gives way to sampling when this share of the time is gone.
 _WARM_UP_SHARE = 0.7
+_STRETCH_SECONDS, _SAVE_SECONDS = 2.0, 10.0
 
 
 class Judgement(NamedTuple):
@@ -40,33 +36,28 @@ class Judgement(NamedTuple):
     status: str
 
 
-class Sampling(NamedTuple):
-    draws: Draws
-    ending: Ending
-    thinning: int
-    cpu_seconds: float  # after warm-up, and without the judge's
-
-
 class Sampler:
-    """Chains are threads, which share one compiled iteration. JAX runs it outside Python's lock."""
+    """Hands stretches of the chains to workers, and keeps `progress` up to date.
+
+    `save` is called with it every few seconds, and at the end.
+    """
 
     def __init__(
         self,
-        target: Target,
-        guide: Guide,
-        chains: int,
-        seed: int | None,
-        device: jax.Device,
+        program: bytes,
+        workers: Workers,
+        progress: Progress,
+        save: Callable[[Progress], None],
     ) -> None:
-        rngs = np.random.default_rng(seed).spawn(chains)
-        self.interrupted = threading.Event()
-        points = jax.device_put(start_points(target, rngs), device)
-        key = np.zeros(2, np.uint32)
-        first = key, points[0], Adaptation(points[0].tree.topology.languages).tuning()
-        compiled = jax.jit(partial(iterate, target, guide)).lower(*first).compile(COMPILER_OPTIONS)
-        if not np.isfinite(compiled(*first)[1].draw["log_posterior"]):
-            raise InputError(target.why_impossible(points[0]))
-        self.chains = [Chain(compiled, *each) for each in zip(points, rngs, strict=True)]
+        self.progress, self.interrupted = progress, threading.Event()
+        self._task, self._workers, self._save = (program, workers.device), workers, save
+        self._saved = time.monotonic()
+
+    def can_start(self) -> bool:
+        task = self._workers.executor.submit(probe, *self._task, self.progress.states[0])
+        possible, seconds = task.result()
+        self.progress.cpu_seconds += seconds * self._workers.are_elsewhere
+        return possible
 
     def run(
         self,
@@ -74,64 +65,88 @@ class Sampler:
         draws: int | None = None,
         deadline: float = math.inf,
         show: Callable[[str, float | None], None] = lambda status, progress: None,
-    ) -> Sampling:
+    ) -> Ending:
         """Take exactly `draws` in each chain, or else as many as `judge` asks for.
 
         The judge is asked at fixed numbers of draws, so a seed gives one result on any schedule.
         `deadline` is on the clock of `time.monotonic`.
         """
-
-        def past(moment: float) -> bool:
-            return self.interrupted.is_set() or time.monotonic() > moment
-
-        now = time.monotonic()
-        self._each(
-            lambda chain: chain.warm_up(partial(past, now + _WARM_UP_SHARE * (deadline - now))),
-            lambda: show(f"warming up, iteration {min(c.iterations for c in self.chains)}", None),
+        now, self.progress.goal = time.monotonic(), draws or self.progress.goal or _FIRST_ROUND
+        self._save(self.progress)
+        self._advance(
+            None,
+            now + _WARM_UP_SHARE * (deadline - now),
+            lambda: show(f"warming up, iteration {self.progress.iterations}", None),
         )
-        count, thinning, cpu_seconds = draws or _FIRST_ROUND, 1, 0.0
-        judgement = Judgement(False, False, 0.0, "sampling")
+        self._save(self.progress)
+        if not all(state["is_warm"] for state in self.progress.states):
+            # These draws are makeshift. A resumed run finishes its warm-up, as if never stopped.
+            states, records = list(self.progress.states), list(self.progress.records)
+            self.progress = replace(self.progress, states=states, records=records)
+            self._save = lambda progress: None
+        ending = self._rounds(judge, draws, deadline, show)
+        self._save(self.progress)
+        return ending
 
-        def sample(chain: Chain) -> None:
-            chain.sample(
-                count, thinning, lambda: len(chain.draws) >= LEAST_DRAWS and past(deadline)
-            )
+    def _rounds(
+        self,
+        judge: Callable[[Draws], Judgement],
+        draws: int | None,
+        deadline: float,
+        show: Callable[[str, float | None], None],
+    ) -> Ending:
+        progress, judgement = self.progress, Judgement(False, False, 0.0, "sampling")
 
         def tick() -> None:
-            taken = min(len(chain.draws) for chain in self.chains)
-            show(
-                f"{judgement.status}, {taken} draws a chain",
-                taken / draws if draws else judgement.progress,
-            )
+            share = progress.count / draws if draws else judgement.progress
+            show(f"{judgement.status}, {progress.count} draws a chain", share)
 
         while True:
-            began = time.process_time()
-            self._each(sample, tick)
-            cpu_seconds += time.process_time() - began
-            kept = self._stacked()
-            if len(kept["ages"][0]) < count:
-                ending: Ending = "interrupt" if self.interrupted.is_set() else "time"
-                return Sampling(kept, ending, thinning, cpu_seconds)
-            if draws or (judgement := judge(kept)).done:
-                return Sampling(kept, "finished", thinning, cpu_seconds)
-            dropped = count // 10 if judgement.unsettled else 0
-            stride = 2 if count * _GROWTH > _MOST_DRAWS else 1
-            for chain in self.chains:
-                chain.draws = chain.draws[dropped::stride]
-            thinning *= stride
-            count = round(len(self.chains[0].draws) * (_GROWTH + 0.1 * judgement.unsettled))
+            self._advance(progress.goal, deadline, tick)
+            if progress.count < progress.goal:
+                return "interrupt" if self.interrupted.is_set() else "time"
+            if draws or (judgement := judge(progress.draws())).done:
+                return "finished"
+            dropped = progress.goal // 10 if judgement.unsettled else 0
+            stride = 2 if progress.goal * _GROWTH > _MOST_DRAWS else 1
+            progress.records = [each[dropped::stride] for each in progress.records]
+            progress.thinning *= stride
+            progress.goal = round(progress.count * (_GROWTH + 0.1 * judgement.unsettled))
 
-    def _each(self, work: Callable[[Chain], None], tick: Callable[[], None]) -> None:
-        with ThreadPoolExecutor(len(self.chains)) as pool:
-            futures = [pool.submit(work, chain) for chain in self.chains]
-            while wait(futures, timeout=0.5).not_done:
-                tick()
-        for future in futures:
-            future.result()
+    def _advance(self, goal: int | None, deadline: float, tick: Callable[[], None]) -> None:
+        """Bring every chain to `goal` draws, or with `None` to the end of its warm-up, in turns."""
+        progress, began = self.progress, time.process_time()
+        waiting = deque(range(len(progress.states)))
+        running: dict[Future, int] = {}
+        while waiting or running:
+            while waiting and len(running) < self._workers.width:
+                if task := self._submit(chain := waiting.popleft(), goal, deadline):
+                    running[task] = chain
+            for task in wait(running, timeout=0.5, return_when=FIRST_COMPLETED).done:
+                waiting.append(chain := running.pop(task))
+                progress.states[chain], records, seconds = task.result()
+                progress.cpu_seconds += (elsewhere := seconds * self._workers.are_elsewhere)
+                if records is not None:
+                    old = [progress.records[chain]] if len(progress.records[chain]) else []
+                    progress.records[chain] = np.concatenate([*old, records])
+                    now = time.process_time()
+                    progress.sampling_cpu_seconds += elsewhere + now - began
+                    began = now
+            tick()
+            if time.monotonic() > self._saved + _SAVE_SECONDS:
+                self._save(progress)
+                self._saved = time.monotonic()
 
-    def _stacked(self) -> Draws:
-        count = min(len(chain.draws) for chain in self.chains)
-        return {
-            name: np.array([[draw[name] for draw in chain.draws[:count]] for chain in self.chains])
-            for name in self.chains[0].draws[0]
-        }
+    def _submit(self, chain: int, goal: int | None, deadline: float) -> Future | None:
+        state, count = self.progress.states[chain], len(self.progress.records[chain])
+        left = 0 if self.interrupted.is_set() else deadline - time.monotonic()
+        if goal is None:
+            draws, is_done = None, state["is_warm"] or left <= 0
+        else:
+            draws = (goal if left > 0 else min(goal, LEAST_DRAWS)) - count
+            is_done = draws <= 0
+        if is_done:
+            return None
+        seconds = min(_STRETCH_SECONDS, left) if left > 0 else _STRETCH_SECONDS
+        task = partial(advance, *self._task, state, seconds, draws, self.progress.thinning)
+        return self._workers.executor.submit(task)

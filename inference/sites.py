@@ -13,7 +13,7 @@ from numpyro.distributions.constraints import is_dependent
 
 from ppl_lang.data import InputError, nearest_name
 from ppl_lang.data.names import listed, spelling
-from ppl_lang.distributions import Catastrophes, TreePrior
+from ppl_lang.distributions import Catastrophes, Likelihood, TreePrior
 
 type Site = dict[str, Any]
 
@@ -27,7 +27,8 @@ def is_latent(site: Site) -> bool:
 
 
 def is_continuous(site: Site) -> bool:
-    return not isinstance(site["fn"], TreePrior) and not site["fn"].support.is_discrete
+    prior = site["fn"]
+    return not (isinstance(prior, TreePrior | Likelihood) or prior.support.is_discrete)
 
 
 def plate_axes(sites: Mapping[str, Site]) -> dict[str, dict[str, int]]:

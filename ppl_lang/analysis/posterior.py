@@ -40,7 +40,9 @@ def to_datatree(
         if age_unit != UNDATED or name not in _DATES:
             variables[name] = dims, values, {"fixed": 1} if name in fixed else {}
     coords = {"chain": np.arange(root_age.shape[0]), "draw": np.arange(root_age.shape[1])}
-    statistics = xr.Dataset({name: variables.pop(name) for name in _STATISTICS}, coords)
+    statistics = xr.Dataset(
+        {name: variables.pop(name) for name in _STATISTICS if name in draws}, coords
+    )
     private = xr.Dataset({n: variables.pop(n) for n in draws if n.startswith("_")}, coords)
     private = private.isel(draw=slice(None, None, -(-root_age.shape[1] // _WHOLE_DRAWS)))
     named = {dim: list(names) for dim, names in labels.items()}

@@ -13,19 +13,17 @@ from ppl_lang.trees.newick import to_newick
 
 
 def likeliest_splits(clades: Clades) -> dict[int, tuple[int, int]]:
-    """The tree with the greatest product of P(split | clade), as each of its clades' split.
+    """The tree with the greatest product of clade probabilities, as each clade's split.
 
-    It may be a tree that no chain visited. Parents come before their children.
+    Each split was drawn, though perhaps not the whole tree. Parents come before their children.
     """
     count = len(clades.languages)
     children = np.argsort(clades.parents, axis=1, kind="stable")
     pairs = np.sort(np.take_along_axis(clades.of, children, axis=1).reshape(-1, 2), axis=1)
     # The two halves of a split determine the clade that it divides.
-    _, first, seen = np.unique(
-        pairs @ [len(clades.probabilities), 1], return_index=True, return_counts=True
-    )
+    _, first = np.unique(pairs @ [len(clades.probabilities), 1], return_index=True)
     wholes = clades.of[:, count:].ravel()[first]
-    logs = np.log(seen / len(clades.of) / clades.probabilities[wholes])
+    logs = np.log(clades.probabilities[wholes])
 
     sizes = np.zeros(len(clades.probabilities), int)
     sizes[clades.of[0, :count]] = 1
@@ -49,7 +47,7 @@ def likeliest_splits(clades: Clades) -> dict[int, tuple[int, int]]:
     return {clade: best[clade] for clade in chosen}
 
 
-def summary_newick(posterior: xr.Dataset, clades: Clades) -> str:
+def summary_newick(posterior: xr.Dataset, clades: Clades, with_support: bool = True) -> str:
     """The likeliest tree, annotated.
 
     A node's age is the mean, over all trees, of the age of its languages' common ancestor, so no
@@ -61,7 +59,10 @@ def summary_newick(posterior: xr.Dataset, clades: Clades) -> str:
     parents = np.zeros(len(nodes) - 1, int)
     for clade, halves in splits.items():
         parents[[number[half] for half in halves]] = number[clade]
-    annotations = [{"posterior": f"{clades.probabilities[clade]:.4g}"} for clade in nodes]
+    annotations = [
+        {"posterior": f"{clades.probabilities[clade]:.4g}"} if with_support else {}
+        for clade in nodes
+    ]
     if not clades.rooted:
         lengths = np.array([[clades.lengths[clades.places(clade)].mean() for clade in nodes[:-1]]])
         return to_newick(parents, heights(parents[None], lengths)[0], clades.languages, annotations)

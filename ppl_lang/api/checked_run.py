@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from ppl_lang.api.options import SHIPPED
-from ppl_lang.api.reopen import OwnModel, Reopened, reopen, stored_study
+from ppl_lang.api.reopen import OwnModel, reopen, stored_inputs
 from ppl_lang.api.study import Study
 from ppl_lang.data import InputError
 from ppl_lang.inference import Point
@@ -42,24 +42,12 @@ class CheckedRun(NamedTuple):
         with opened(self.folder), xr.open_datatree(self.folder / "posterior.nc") as draws:
             return draws["posterior"].to_dataset()[name].values
 
-    def reopened(self, model: OwnModel) -> Reopened:
-        """A model of one's own must give the first draw the density that the run recorded."""
-        result = reopen(self.folder, model)
-        if self.is_own and not self.is_approximate:
-            target = result.study.target
-            prior, likelihood = jax.jit(target.density)(draw_of(result.points, 0))
-            total, stored = (self.trace(x)[0, 0] for x in ("log_posterior", "log_likelihood"))
-            # The run sums over the contacts' outcomes, where the density holds them.
-            gaps = np.abs([prior - (total - stored), 0 if target.mixture else likelihood - stored])
-            if np.any(np.isfinite(gaps) & (gaps > 1e-3)):
-                raise InputError(
-                    f"This is not the model that {self.folder} was fitted with, "
-                    f"{self.options['model']}: it gives the run's draws other densities."
-                )
-        return result
-
     def dated_study(self, model: OwnModel) -> Study:
-        study = self.reopened(model).study if self.is_own else stored_study(self.folder, model)
+        study = (
+            reopen(self.folder, model).study
+            if self.is_own
+            else stored_inputs(self.folder, model).study()
+        )
         if study.relative:
             raise InputError(f"The run in {self.folder} has no dates in years to check.")
         return study

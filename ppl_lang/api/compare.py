@@ -16,7 +16,7 @@ from ppl_lang.analysis.leave_one_out import (
 )
 from ppl_lang.api.checked_run import CheckedRun, checked_run, draw_of
 from ppl_lang.api.comparable import difference, observed_by
-from ppl_lang.api.reopen import OwnModel, Reopened
+from ppl_lang.api.reopen import OwnModel, Reopened, reopen
 from ppl_lang.api.unit_scores import unit_scores, units_of
 from ppl_lang.data import InputError, Traits
 from ppl_lang.data.names import listed
@@ -35,7 +35,9 @@ def compare(
     if len({Path(each).resolve() for each in folders}) < max(len(folders), 2):
         raise InputError("Give two or more runs to compare, each once.")
     stored = list(map(checked_run, folders))
-    opened = [run.reopened(own) for run, own in zip(stored, _models(stored, model), strict=True)]
+    opened = [
+        reopen(run.folder, own) for run, own in zip(stored, _models(stored, model), strict=True)
+    ]
     _refuse_incomparable(stored, opened)
     tables = opened[0].study.target.observed.values()
     units = [name for data in tables for name in units_of(data)[0]]

@@ -9,10 +9,11 @@ from ppl_lang.api.checked_run import checked_prior_draws, checked_run
 from ppl_lang.api.findings import kept
 from ppl_lang.api.folds import Fold, run_fold
 from ppl_lang.api.options import FitOptions
-from ppl_lang.api.reopen import OwnModel
+from ppl_lang.api.reopen import OwnModel, stored_inputs
 from ppl_lang.data import Calibration, InputError
 from ppl_lang.data.names import listed
 from ppl_lang.data.selection import pick
+from ppl_lang.inference.workers import workers_for
 
 # By default a fold may take so many times as long as the run did, and at least so many minutes.
 _PATIENCE, _LEAST_MINUTES = 3, 10
@@ -28,6 +29,8 @@ def cross_validate(
     max_minutes: float | None = None,
     seed: int | None = None,
     device: str | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
     prior_draws: int | None = None,
 ) -> dict[str, Any]:
     """Fit again without the ages of each named calibration in turn, and predict them.
@@ -39,16 +42,15 @@ def cross_validate(
     if max_minutes is None and draws is None:
         max_minutes = max(_PATIENCE * stored.summary["wall_seconds"] / 60, _LEAST_MINUTES)
     given = {"chains": chains, "draws": draws, "max_minutes": max_minutes, "device": device}
+    given |= {"workers": workers, "scheduler": scheduler}
     given["seed"] = stored.options["seed"] if seed is None else seed
     settings: dict[str, Any] = {name: x for name, x in given.items() if x is not None}
     sampling = FitOptions.resolve(**settings)
     known = stored.dated_study(model).target.tree_space.calibrations.calibrations
-    folds = [
-        Fold(stored.folder, model, each, sampling, prior_draws)
-        for each in _chosen(known, calibration)
-    ]
+    inputs = stored_inputs(run, model)
+    folds = [Fold(inputs, each, sampling, prior_draws) for each in _chosen(known, calibration)]
 
-    entries: dict[str, Any] = {x["name"]: x | {"retest": None} for x in map_folds(folds)}
+    entries: dict[str, Any] = {x["name"]: x | {"retest": None} for x in _map(folds, sampling)}
     if not entries:
         raise KeyboardInterrupt
     flagged = [name for name, entry in entries.items() if entry["flagged"]]
@@ -58,19 +60,22 @@ def cross_validate(
         warnings.append(f"Cross-validation was interrupted, and did not test {listed(left)}.")
     elif worst:
         suspects = [each for each in folds if each.calibration.name in set(flagged) - {worst}]
-        for retest in map_folds([each._replace(drop_ages=worst) for each in suspects]):
+        for retest in _map([each._replace(drop_ages=worst) for each in suspects], sampling):
             entries[retest["name"]] = _retested(entries[retest["name"]], retest, worst)
     warnings += [f"{name}: {text}" for name, x in entries.items() for text in x["problems"]]
     result = {"calibrations": list(entries.values()), "worst": worst, "warnings": warnings}
     return kept(run, "cross_validation", result)
 
 
-def map_folds(folds: Sequence[Fold]) -> list[dict[str, Any]]:
-    """The folds' entries in order, as far as any Ctrl-C. No fold depends on another."""
-    entries = []
-    with suppress(KeyboardInterrupt):
-        for fold in folds:
-            entries.append(run_fold(fold))
+def _map(folds: Sequence[Fold], options: FitOptions) -> list[dict[str, Any]]:
+    """The folds' entries in order, as far as any Ctrl-C. A lone fold's chains share the cores."""
+    entries: list[dict[str, Any]] = []
+    pool = workers_for(len(folds), options.workers, options.scheduler, options.device)
+    with suppress(KeyboardInterrupt), pool as workers:
+        if workers.are_elsewhere:
+            alone = options.model_copy(update={"workers": 1})
+            folds = [each._replace(sampling=alone) for each in folds]
+        entries.extend(workers.map(run_fold, folds))
     return entries
 
 

@@ -2,10 +2,8 @@
 
 import sys
 import time
-from pathlib import Path
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 import xarray as xr
 
@@ -13,14 +11,16 @@ from ppl_lang.analysis.bayes_factors import interval
 from ppl_lang.analysis.calibration_check import Ages, checked_calibration, stated_calibration
 from ppl_lang.analysis.convergence import MIN_ESS, Mixing, mixing, scalar_faults
 from ppl_lang.api.options import FitOptions
-from ppl_lang.api.progress import _UNSETTLED, _ctrl_c
-from ppl_lang.api.reopen import OwnModel, stored_study
+from ppl_lang.api.progress import UNSETTLED
+from ppl_lang.api.reopen import Inputs
 from ppl_lang.api.study import Study
 from ppl_lang.data import Calibration
-from ppl_lang.inference import Guide, Sampler
 from ppl_lang.inference.devices import find_device
+from ppl_lang.inference.launch import launch
 from ppl_lang.inference.prior_sampler import prior_ages
-from ppl_lang.inference.sampler import Draws, Judgement
+from ppl_lang.inference.sampler import Judgement
+from ppl_lang.inference.workers import workers_for
+from ppl_lang.runs.progress import Draws
 from ppl_lang.trees.relaxation import relaxed_places
 
 # Chains that mix worse than this give no verdict at all.
@@ -28,10 +28,9 @@ _ROUGH = Mixing(ess=100, r_hat=1.05)
 
 
 class Fold(NamedTuple):
-    """All that a fold needs, so that it can run anywhere that has the run's folder."""
+    """All that a fold needs, so that it can run anywhere."""
 
-    run: Path
-    model: OwnModel
+    inputs: Inputs
     calibration: Calibration
     sampling: FitOptions
     prior_draws: int
@@ -40,7 +39,8 @@ class Fold(NamedTuple):
 
 def run_fold(fold: Fold) -> dict[str, Any]:
     """The fold's entry in `cross_validation.json`."""
-    study = stored_study(fold.run, fold.model, fold.calibration, fold.drop_ages)
+    find_device(fold.sampling.device)
+    study = fold.inputs.study(fold.calibration, fold.drop_ages)
     if study.relative:
         reason = "No other calibration gives an age and the rate is free, so nothing predicts it."
         return stated_calibration(fold.calibration) | {"problems": [reason]}
@@ -87,19 +87,15 @@ def _sample(study: Study, fold: Fold) -> Draws:
         mixings = _mixings(calibration, _relaxed_ages(study, calibration, draws), draws)
         ess = min((each.ess for each in mixings.values() if each), default=MIN_ESS)
         print(f"{calibration.name}: least ESS {ess:.0f} of {MIN_ESS}", file=sys.stderr)
-        climbing = (level := mixings["log_likelihood"]) is not None and level.r_hat > _UNSETTLED
+        climbing = (level := mixings["log_likelihood"]) is not None and level.r_hat > UNSETTLED
         return Judgement(not scalar_faults(mixings), climbing, min(ess / MIN_ESS, 1), "")
 
     others = fold.drop_ages and f", or those of {fold.drop_ages}"
     print(f"{calibration.name}: fitting without its ages{others}", file=sys.stderr)
-    device = find_device(options.device)
-    with jax.default_device(device):
-        sampler = Sampler(study.target, Guide.of(study.data), options.chains, options.seed, device)
-        with _ctrl_c(sampler.interrupted):
-            sampling = sampler.run(judge, options.draws, deadline)
-    if sampler.interrupted.is_set():
-        raise KeyboardInterrupt
-    return sampling.draws
+    with workers_for(options.chains, options.workers, None, options.device) as workers:
+        sampler = launch(study.target, study.data, options.chains, options.seed, workers)
+        sampler.run(judge, options.draws, deadline)
+    return sampler.progress.draws()
 
 
 def _mixings(calibration: Calibration, ages: Ages, draws: Draws) -> dict[str, Mixing | None]:

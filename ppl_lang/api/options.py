@@ -144,6 +144,9 @@ class ModelOptions(DataOptions):
 class FitOptions(ModelOptions):
     """What `fit` takes: also the sampler's settings."""
 
+    method: Literal["mcmc", "map"] = Field(
+        "mcmc", description="Sample the posterior, or find a best tree and approximate about it."
+    )
     chains: int = Field(4, ge=1, le=256, description="The number of independent chains.")
     draws: int | None = Field(
         None,
@@ -153,6 +156,10 @@ class FitOptions(ModelOptions):
     max_minutes: float | None = Field(None, gt=0, description="Stop after this long.")
     seed: Seed = None
     device: Literal["cpu", "gpu"] = Field("cpu", description="Where to compute.")
+    workers: int | None = Field(
+        None, ge=1, description="The most chains that run at once. Default: one for each core."
+    )
+    scheduler: str | None = Field(None, description="Run on the Dask cluster at this address.")
 
 
 # The options that `simulate` inherits and refuses, since it reads no data.

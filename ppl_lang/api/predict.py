@@ -11,7 +11,7 @@ from jax import Array
 from ppl_lang.analysis.predictive import Statistics, against_replicates, separations
 from ppl_lang.api.checked_run import at_least, checked_run, draw_of
 from ppl_lang.api.findings import kept
-from ppl_lang.api.reopen import OwnModel
+from ppl_lang.api.reopen import OwnModel, reopen
 from ppl_lang.api.replicates import replicator
 from ppl_lang.api.study import NOMINAL_ROOT_AGE, Study
 from ppl_lang.data import InputError, Traits
@@ -25,7 +25,7 @@ def predict(
     """Set the data against so many replicates, each from one draw of the posterior."""
     stored, draws = checked_run(run, may_be_approximate=True), at_least("draws", draws, 100)
     seed = at_least("seed", stored.options["seed"] if seed is None else seed, 0)
-    study, points = stored.reopened(model)
+    study, points = reopen(stored.folder, model)
     if not study.target.observed:
         raise InputError("The model observes no likelihood of ppl-lang's, so it draws no data.")
     places = np.linspace(0, len(points.tree.ages) - 1, draws).round().astype(int)

@@ -10,10 +10,11 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from ppl_lang.analysis.convergence import MIN_ESS, interim_verdict
-from ppl_lang.inference.sampler import Draws, Judgement, Sampler, Sampling
+from ppl_lang.inference.sampler import Ending, Judgement, Sampler
+from ppl_lang.runs import progress as stored
 
 # An R-hat of the log-likelihood above this suggests that a chain was still climbing.
-_UNSETTLED = 1.05
+UNSETTLED = 1.05
 
 
 @contextmanager
@@ -36,12 +37,12 @@ def _ctrl_c(pressed: threading.Event) -> Iterator[None]:
 
 def run_with_progress(
     compile_sampler: Callable[[], Sampler],
-    labelled: Callable[[Draws], xr.DataTree],
+    labelled: Callable[[stored.Draws], xr.DataTree],
     draws: int | None,
     deadline: float,
     warnings: list[str],
     stack: ExitStack,
-) -> Sampling:
+) -> tuple[stored.Progress, Ending]:
     """A terminal gets a bar, and a log file gets one line for each round.
 
     From the end of compilation until `stack` closes, Ctrl-C asks the chains to stop.
@@ -53,16 +54,14 @@ def run_with_progress(
     with Progress(*columns, console=console, transient=True, refresh_per_second=2) as bar:
         task = bar.add_task("compiling", total=None)
 
-        def judge(draws: Draws) -> Judgement:
+        def judge(draws: stored.Draws) -> Judgement:
             verdict = interim_verdict(labelled(draws)["posterior"].to_dataset())
             status = f"least ESS {verdict.ess:.0f} of {MIN_ESS}, greatest R-hat {verdict.r_hat:.3f}"
             status += ", trees not yet agreed" * verdict.trees_differ
             progress = 1.0 if verdict.passed else min(verdict.ess / MIN_ESS, 0.95)
             if not console.is_terminal:
                 console.print(f"{progress:4.0%} {status}")
-            return Judgement(
-                verdict.passed, verdict.likelihood_r_hat > _UNSETTLED, progress, status
-            )
+            return Judgement(verdict.passed, verdict.likelihood_r_hat > UNSETTLED, progress, status)
 
         def show(status: str, progress: float | None) -> None:
             total = None if progress is None else 1
@@ -70,4 +69,5 @@ def run_with_progress(
 
         sampler = compile_sampler()
         stack.enter_context(_ctrl_c(sampler.interrupted))
-        return sampler.run(judge, draws, deadline, show)
+        ending = sampler.run(judge, draws, deadline, show)
+    return sampler.progress, ending

@@ -1,11 +1,11 @@
 """`report`: the page of a run."""
 
-import os
 from contextlib import nullcontext
 from pathlib import Path
 
 from ppl_lang.api.run import Run, blamed
 from ppl_lang.data import InputError
+from ppl_lang.runs.folder import replaced
 
 
 def report(run: str | Path | Run, out: str | Path | None = None) -> Path:
@@ -21,12 +21,9 @@ def report(run: str | Path | Run, out: str | Path | None = None) -> Path:
         raise InputError(f"The page's name must end in .html, and {path} does not.")
     with nullcontext() if isinstance(run, Run) else blamed(f"The run in {run}"):
         page = render(Results(run))
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        draft.write_text(page, encoding="utf-8", errors="replace")
-        draft.replace(path)
+        with replaced(path) as draft:
+            draft.write_text(page, encoding="utf-8", errors="replace")
     except OSError as error:
-        if draft.exists():
-            draft.unlink()
         raise InputError(f"cannot write {path}: {error.strerror}") from None
     return path

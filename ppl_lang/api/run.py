@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import xarray as xr
 
+from ppl_lang.api.unfinished import results_so_far
 from ppl_lang.data import Dataset, InputError
 from ppl_lang.data.newick import format_newick, read_tree
-from ppl_lang.runs.folder import opened, read_summary
+from ppl_lang.runs.folder import is_finished, opened, read_summary
 from ppl_lang.runs.stored_data import read_data
 
 PRIOR_FILE = "prior.nc"
@@ -33,10 +34,14 @@ class Run(NamedTuple):
 
 
 def load_run(folder: Path) -> Run:
-    summary = read_summary(folder)
-    with opened(folder) as record:
-        newick = format_newick(read_tree(folder / "summary.tree"))
-        draws = _netcdf(xr.load_datatree, folder / "posterior.nc")
+    if is_finished(folder):
+        summary = read_summary(folder)
+        with opened(folder):
+            newick = format_newick(read_tree(folder / "summary.tree"))
+            draws = _netcdf(xr.load_datatree, folder / "posterior.nc")
+    else:
+        draws, summary, newick = results_so_far(folder)
+    with opened(folder, finished=False) as record:
         prior = partial(stored_prior, folder)
         return Run(draws, summary, newick, record, read_data(folder), prior, folder)
 

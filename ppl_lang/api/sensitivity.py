@@ -49,7 +49,7 @@ def sensitivity(
     knobs, weights = Knobs(posterior, points, not study.relative), Weights(posterior)
     listed = knobs.listed + weights.listed
     single = isinstance(what_if, str | Mapping)
-    changes = [_checked(each, listed) for each in ([what_if] if single else what_if)]  # type: ignore[arg-type, list-item]
+    changes = [_checked(each, listed) for each in ([what_if] if single else what_if)]  # type: ignore[arg-type]
 
     values = at_draws(partial(asked.at, posterior), points)
     if not np.isfinite(values).all():

@@ -29,6 +29,8 @@ def cross_validate(
     ] = None,
     seed: Seed = None,
     device: Annotated[str | None, Option(help="cpu or gpu. Default: cpu.")] = None,
+    workers: Annotated[int | None, Option(help="Folds at once. Default: one a core.")] = None,
+    scheduler: Annotated[str | None, Option(help="Run on this Dask cluster.")] = None,
     prior_draws: PriorDraws = None,
     as_json: Json = False,
 ) -> None:
@@ -42,6 +44,8 @@ def cross_validate(
         max_minutes=max_minutes,
         seed=seed,
         device=device,
+        workers=workers,
+        scheduler=scheduler,
         prior_draws=prior_draws,
     )
     show(result, checking_text.cross_validation, as_json)

@@ -21,12 +21,16 @@ NOT_CONVERGED = 3
 def fit(
     data: OptionalData = None,
     out: Annotated[Path | None, typer.Option(help="A new folder for the run.")] = None,
+    resume: Annotated[
+        Path | None, typer.Option(help="Go on with this run. More --draws extend it.")
+    ] = None,
     as_json: Json = False,
     **options: Any,
 ) -> None:
     """Sample the posterior until it converges. Exits with 3 if it has not."""
-    config = options.get("config")
-    run = ppl_lang.fit(data_file(data, config), out=run_folder(out, config), **options)
+    if resume is None:
+        data, out = data_file(data, options.get("config")), run_folder(out, options.get("config"))
+    run = ppl_lang.fit(data, out=out, resume=resume, **options)
     show(run.summary, printing.summary, as_json, warn=False)
     if not run.converged:
         raise typer.Exit(NOT_CONVERGED)

@@ -61,6 +61,8 @@ def sensitivity(result: Result) -> str:
 
 
 def summary(result: Result) -> str:
+    if result["method"] == "map":
+        return _best_tree(result)
     verdict = (
         "Converged" if result["converged"] else "NOT CONVERGED, so do not rely on these figures"
     )
@@ -74,6 +76,22 @@ def summary(result: Result) -> str:
         *_borrowing(result),
         _headline(result),
         "{} ({chains} chain(s) of {draws} draws, {wall_seconds:.0f} s).".format(verdict, **result),
+        *(f"Problem: {problem}" for problem in result["problems"]),
+    ])  # fmt: skip
+
+
+def _best_tree(result: Result) -> str:
+    verdict = "The optimiser converged" if result["converged"] else "NOT CONVERGED"
+    return "\n".join([
+        "The best tree found. This method gives no support for its clades:",
+        *_majority_tree(result),
+        "",
+        *_table(result),
+        "",
+        *_borrowing(result),
+        _headline(result),
+        f"{verdict} ({result['wall_seconds']:.0f} s). Means and intervals are from a Laplace "
+        "approximation on this one tree.",
         *(f"Problem: {problem}" for problem in result["problems"]),
     ])  # fmt: skip
 
@@ -111,21 +129,19 @@ def _table(result: Result) -> Iterator[str]:
         if n.partition("[")[2][:-1] not in result["taxa"] and sizes[n.partition("[")[0]] < 10
     }
     row = f"{{:<{max(map(len, shown))}}} {{:>10}} {{:>9}} {{:>24}} {{:>6}} {{:>6}}".format
-    yield row("parameter", "mean", "sd", "95% HPD", "ESS", "R-hat")
+    is_map = result["method"] == "map"
+    last = ("best", "") if is_map else ("ESS", "R-hat")
+    yield row("parameter", "mean", "sd", "95% HPD", *last).rstrip()
     for name, each in shown.items():
-        if each["ess"] is None:
-            yield row(name, f"{each['mean']:.5g}", "fixed", "", "", "").rstrip()
+        cells = [f"{each['sd']:.4g}", "{:.5g} to {:.5g}".format(*each["hpd95"])]
+        if not each["sd"]:
+            cells = ["held" if is_map else "fixed", "", "", ""]
+        elif is_map:
+            cells += [f"{each['mode']:.5g}", ""]
         else:
-            interval = "{:.5g} to {:.5g}".format(*each["hpd95"])
             r_hat = "none" if each["r_hat"] is None else f"{each['r_hat']:.3f}"
-            yield row(
-                name,
-                f"{each['mean']:.5g}",
-                f"{each['sd']:.4g}",
-                interval,
-                f"{each['ess']:.0f}",
-                r_hat,
-            )
+            cells += [f"{each['ess']:.0f}", r_hat]
+        yield row(name, f"{each['mean']:.5g}", *cells).rstrip()
 
 
 def _majority_tree(result: Result) -> Iterator[str]:
@@ -139,7 +155,8 @@ def _majority_tree(result: Result) -> Iterator[str]:
     for clade in sorted(majority, key=lambda clade: -len(clade["taxa"])):
         below[smallest[clade["taxa"][0]]].append(len(labels))
         smallest |= dict.fromkeys(clade["taxa"], len(labels))
-        labels.append(f"{clade['probability']:.0%}{age(clade.get('age'))}")
+        support = f"{clade['probability']:.0%}" * (result["method"] != "map")
+        labels.append((support + age(clade.get("age"))).removeprefix(", ") or "┐")
     for name, parent in smallest.items():
         below[parent].append(len(labels))
         labels.append(name)

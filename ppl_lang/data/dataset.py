@@ -111,8 +111,8 @@ class Dataset:
         for position, each in enumerate(self.calibrations):
             if position in undated - dropped:
                 # An ancient language stays ancient, at an unknown age.
-                ancient = len(each.taxa) == 1 and any(not x.on_parent for x in each.datings)
-                each = Calibration(each.name, each.taxa, float(ancient and each.max > 0))
+                ancient = not each.taxa[1:] and not all(x.on_parent for x in each.testable)
+                each = replace(each.undated(), min=float(ancient))
             kept += [] if position in dropped else [each]
         for what, positions in ("are dropped", dropped), ("lose their ages", undated - dropped):
             if positions:

@@ -16,6 +16,7 @@ from ppl_lang.analysis.posterior import UNDATED, YEARS, scalar_traces
 from ppl_lang.api.run import Run, load_run
 from ppl_lang.data import Calibration, InputError
 from ppl_lang.data.calibrations import Dating
+from ppl_lang.runs.stored_data import stored_calibrations
 from ppl_lang.trees.age_densities import quantiles
 
 # Contacts that are less likely than this are not shown, nor are more than so many.
@@ -80,10 +81,7 @@ class Results:
 
     @cached_property
     def calibrations(self) -> list[Calibration]:
-        return [
-            Calibration(**each | {name: tuple(each[name]) for name in ("taxa", "free")})
-            for each in self.run.record["calibrations"]
-        ]
+        return list(stored_calibrations(self.run.record))
 
     @cached_property
     def dated_nodes(self) -> list[DatedNode]:

@@ -121,7 +121,7 @@ def _constants(target: Target, points: Point) -> tuple[dict[str, np.ndarray], li
                 is_usable = any(np.allclose(value, each, atol=0) for each in limits)
             elif "." not in name:
                 # Terms of chance 0 vanish on a limit, and one that moves bounds other sites.
-                is_inside = np.all((limits.low < value) & (value < limits.high))
+                is_inside = bool(np.all((limits.low < value) & (value < limits.high)))
                 is_usable = is_inside and all(map(_are_alike, zip(*all_limits, strict=True)))
             else:
                 is_usable = True

@@ -82,13 +82,14 @@ def nears_a_loosened_limit(
     """If no draw does, the posterior has no mass to put in the room that the new limits add."""
     ages = [_age_limits(each.coordinates(point), point.tree) for each in (old, new)]
     sites = [each.sites_at(point) for each in (old, new)]
-    triples = {
+    triples: dict[str, Any] = {AGES: (point.tree.ages, *ages)}
+    triples |= {
         x: (point.values[x], *(limits_of(each[x]) for each in sites)) for x in old.continuous
     }
     near = [
         (after.low < before.low) & (value - before.low < reaches[name])
         | (after.high > before.high) & (before.high - value < reaches[name])
-        for name, (value, before, after) in (triples | {AGES: (point.tree.ages, *ages)}).items()
+        for name, (value, before, after) in triples.items()
     ]
     return jnp.any(jnp.array([jnp.any(each) for each in near]))
 

@@ -67,7 +67,7 @@ def what_if(
     values, logs, near = at_draws(staying, points)
     tried = [] if near.any() else [_smoothed(values, logs)]
     leaves = [each.tree_space.calibrations.undated_leaves for each in (target, new)]
-    if (near.any() or not np.isfinite(logs).all()) and np.array_equal(*leaves):
+    if (near.any() or not np.isfinite(logs).all()) and np.array_equal(leaves[0], leaves[1]):
         values, logs, freed = at_draws(stretching, points)
         tried += [] if freed.any() else [_smoothed(values, logs)]
     best = max(tried, key=lambda each: (each.trusted, each.draws), default=None)

@@ -155,7 +155,7 @@ def _inference(run: Results) -> Iterator[str]:
             f"The criteria of convergence {outcome} met: two or more chains, R-hat at most "
             f"{MAX_R_HAT} and an effective sample size of at least {MIN_ESS} for every scalar, "
             f"and clade probabilities within {MAX_CLADE_GAP} between chains and between their "
-            "halves. The summary tree has the greatest product of conditional clade probabilities."
+            "halves. The summary tree has the greatest product of clade probabilities."
         )
     yield "Estimates are means, with 95% highest posterior density (HPD) intervals."
 

@@ -6,10 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ppl_lang.data import Characters, Dataset, Traits
+from ppl_lang.data import Calibration, Characters, Dataset, Traits
 
 
 def write_data(folder: Path, tables: list[Dataset]) -> None:
+    (folder / "data.json").write_text(data_text(tables) + "\n", encoding="utf-8")
+
+
+def data_text(tables: list[Dataset]) -> str:
     def fields(table: Dataset) -> dict[str, Any]:
         coded = vars(table.coded) | {"excluded": table.excluded}
         if isinstance(table.coded, Traits):
@@ -17,8 +21,7 @@ def write_data(folder: Path, tables: list[Dataset]) -> None:
             coded["cells"] = [row.tobytes().decode() for row in symbols]
         return coded
 
-    text = json.dumps([fields(table) for table in tables], ensure_ascii=False)
-    (folder / "data.json").write_text(text + "\n", encoding="utf-8")
+    return json.dumps([fields(table) for table in tables], ensure_ascii=False)
 
 
 def read_data(folder: Path) -> list[Dataset]:
@@ -32,6 +35,14 @@ def read_data(folder: Path) -> list[Dataset]:
         return Dataset(Traits(cells=cells, **fields), excluded=excluded)
 
     return [table(each) for each in json.loads((folder / "data.json").read_text(encoding="utf-8"))]
+
+
+def stored_calibrations(record: dict[str, Any]) -> tuple[Calibration, ...]:
+    """Those in `run.toml`."""
+    return tuple(
+        Calibration(**{name: _frozen(value) for name, value in each.items()})
+        for each in record["calibrations"]
+    )
 
 
 def _frozen(value: Any) -> Any:

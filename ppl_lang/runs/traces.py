@@ -1,4 +1,4 @@
-"""Draws as text, laid out as BEAST's so that Tracer, FigTree and TreeAnnotator read them."""
+"""Draws as netCDF, and as text that is laid out as BEAST's, for Tracer and FigTree."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -9,8 +9,18 @@ import xarray as xr
 from ppl_lang.analysis.posterior import is_dated, scalar_traces
 from ppl_lang.analysis.unrooted import heights
 from ppl_lang.data.names import quote
+from ppl_lang.runs.folder import replaced
 from ppl_lang.trees.newick import to_newick
 from ppl_lang.trees.tree import EFFECTIVE_LENGTHS
+
+
+def write_netcdf(path: Path, data: xr.DataTree | xr.Dataset) -> None:
+    with replaced(path) as draft:
+        try:
+            data.to_netcdf(draft, engine="h5netcdf")
+        except RuntimeError as error:
+            # That is how HDF5 says that it could not close the file.
+            raise OSError(f"{path.name} does not fit on the disk, or cannot be written") from error
 
 
 def write_chains(folder: Path, posterior: xr.Dataset, thinning: int) -> None:

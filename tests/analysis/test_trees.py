@@ -72,7 +72,7 @@ def test_probabilities_chain_by_chain():
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_the_summary_tree_has_the_greatest_conditional_clade_probability(seed):
+def test_the_summary_tree_has_the_greatest_product_of_clade_probabilities(seed):
     posterior, trees = sample(seed)
 
     def split(node):
@@ -83,7 +83,7 @@ def test_the_summary_tree_has_the_greatest_conditional_clade_probability(seed):
 
     def probability(shape):
         inner = [node for node in subtrees(shape) if not isinstance(node, int)]
-        return prod(splits[split(node)] / max(clades[leaves_of(node)], 1) for node in inner)
+        return prod(bool(splits[split(node)]) * clades[leaves_of(node)] for node in inner)
 
     best = max(map(probability, all_shapes(tuple(range(6)))))
     assert probability(list(summary_nodes(posterior))[-1]) == pytest.approx(best)

@@ -105,7 +105,7 @@ def test_loglik_guesses_no_rate(refusal, example, options, words):
     ("files", "words"),
     [
         ({}, "not a run"),
-        ({"run.toml": "format_version = 1"}, "no results"),
+        ({"run.toml": "format_version = 1"}, "no draws yet"),
         ({"run.toml": "format_version = 1", "summary.json": "{"}, "cannot be read"),
         ({"run.toml": "format_version = 99", "summary.json": "{}"}, "newer ppl-lang"),
     ],

@@ -2,18 +2,23 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tomllib
+from functools import partial
 from pathlib import Path
 
 import arviz
 import dendropy
+import jax
 import numpy as np
 import pytest
 
 import ppl_lang
+from ppl_lang.api.reopen import reopen
 from ppl_lang.examples.simulate import write_example
+from ppl_lang.influence.quantities import quantity
 
 PROGRAM = Path(sys.executable).with_name("ppl-lang")
 
@@ -189,8 +194,67 @@ def test_the_summary_tree_meets_the_calibrations_and_marks_catastrophes(example,
 
 
 def test_a_run_is_never_overwritten(command, example, folder, summary):
-    before = {path: path.read_bytes() for path in folder.iterdir()}
+    before = {path: path.read_bytes() for path in folder.rglob("*.*")}
     outcome = command("fit", example, "--out", folder)
     assert outcome.status == 2
     assert "never overwrites" in outcome.err
-    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+    assert {path: path.read_bytes() for path in folder.rglob("*.*")} == before
+
+
+@pytest.fixture
+def copied(summary, folder, tmp_path):
+    return shutil.copytree(folder, tmp_path / "run")
+
+
+def test_sensitivity_of_the_root(command, copied, summary, posterior):
+    outcome = command("sensitivity", copied, "--what-if", "max_root_age=6000", "--json")
+    result, root = outcome.json, summary["parameters"]["root_age"]
+    assert (result["target"], result["unit"]) == ("root_age", "years")
+    assert result["mean"] == pytest.approx(root["mean"], rel=0.005)
+    rows = {each["name"]: each for each in result["derivatives"]}
+    assert rows["death_rate.low"]["derivative"] == rows["death_rate.low"]["error"] == 0
+    assert sum(name.startswith("character[") for name in rows) == summary["traits"]
+    # The clock is free, so stretching every age stretches the root by as much.
+    dates = [each for each in rows.values() if each["kind"] == "calibration"]
+    total = sum(each["value"] * each["derivative"] for each in dates)
+    error = sum((each["value"] * each["error"]) ** 2 for each in dates) ** 0.5
+    assert abs(total - root["mean"]) < 4 * error < root["mean"]
+
+    (answer,) = result["what_if"]
+    below = posterior["root_age"].where(posterior["root_age"] < 6000).mean().item()
+    assert abs(answer["mean"] - below) < 4 * answer["error"]
+    assert json.loads((copied / "sensitivity.json").read_text()) == result
+    assert result["derivatives"][0]["name"] in (copied / "report.html").read_text(encoding="utf-8")
+
+
+def test_sensitivity_s_targets_are_the_summary_s(copied, summary):
+    study, points = reopen(copied)
+    clade = min(summary["clades"], key=lambda each: abs(each["probability"] - 0.7))
+    certain = summary["clades"][0]
+    expected = {
+        f"clade[{', '.join(clade['taxa'])}]": clade["probability"],
+        f"age[{','.join(certain['taxa'])}]": certain["age"],
+        **{x: summary["parameters"][x]["mean"] for x in ("observed_fraction[Yew]", "catastrophes")},
+    }
+    for name, mean in expected.items():
+        asked = quantity(name, study.target, jax.tree.map(lambda x: x[0], points), False, True)
+        values = jax.lax.map(partial(asked.at, study.target), points)
+        assert values.mean() == pytest.approx(mean, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"target": "root"}, "did you mean 'root_age'"),
+        ({"target": "clade[Oak,Mapel]"}, "did you mean 'Maple'"),
+        ({"target": lambda draw: draw["ages"]}, "one number"),
+        ({"target": lambda draw: draw["age"]}, "has no 'age'"),
+        ({"target": lambda draw: float(draw["root_age"])}, "jax.numpy"),
+        ({"what_if": "max_root=9000"}, "did you mean 'max_root_age'"),
+        ({"what_if": "max_root_age"}, "NAME=NUMBER"),
+        ({"what_if": {"likelihood": -1}}, "cannot be -1"),
+    ],
+)
+def test_sensitivity_refuses(folder, summary, options, words):
+    with pytest.raises(ppl_lang.InputError, match=words):
+        ppl_lang.sensitivity(folder, **options)

@@ -55,6 +55,17 @@ def test_by_default_there_are_splits_contacts_and_characters_but_no_dates(fit, t
     assert not answers["word0"]["homoplastic"]
     assert any("hold several states" in warning for warning in summary["warnings"])
 
+    result = ppl_lang.sensitivity(tmp_path / "run", "clade[D,E]")
+    rows = {each["name"]: each for each in result["derivatives"]}
+    assert result["mean"] == pytest.approx(likely(summary)["DE"]["probability"], abs=0.03)
+    assert {
+        "contacts.expected",
+        "contact_strengths.concentration[0]",
+        "character[P1]",
+    } <= rows.keys()
+    assert not any(each["kind"] == "calibration" for each in rows.values())
+    assert not any("no derivative" in each for each in result["warnings"])
+
 
 def test_a_strict_clock_and_a_calibration_give_dates(fit, tmp_path):
     (tmp_path / "calibrations.csv").write_text("\n".join(CALIBRATIONS))

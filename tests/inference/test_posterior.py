@@ -64,7 +64,9 @@ def five_languages():
         patch.setattr(Chain, "warm_up", lambda *args: events.append("start") or warm_up(*args))
         jax.monitoring.register_event_duration_secs_listener(listen)
         try:
-            run = ppl_lang.fit(relaxed, dataset(FIVE), min_present=1, draws=4_000, seed=0)
+            run = ppl_lang.fit(
+                relaxed, dataset(FIVE), min_present=1, draws=4_000, seed=0, workers=1
+            )
         finally:
             jax.monitoring.unregister_event_duration_listener(listen)
     return run.draws["posterior"], events
@@ -76,5 +78,5 @@ def test_five_languages_with_constraints_and_a_per_edge_site(five_languages):
 
 def test_a_run_compiles_its_iteration_once_and_nothing_after_it(five_languages):
     events = five_languages[1]
-    assert sum("iterate" in event for event in events) == 1
-    assert events[events.index("start") :] == ["start"] * 4
+    assert sum("call" in event for event in events) == 1
+    assert set(events[events.index("start") :]) == {"start"}

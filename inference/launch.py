@@ -1,0 +1,39 @@
+"""From a posterior to a sampler that is ready to run."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ppl_lang.data import Characters, InputError, Joint, Traits
+from ppl_lang.inference.chain import Chain
+from ppl_lang.inference.guide import Guide
+from ppl_lang.inference.program import cached, traced
+from ppl_lang.inference.sampler import Sampler
+from ppl_lang.inference.start import start_points
+from ppl_lang.inference.target import Target
+from ppl_lang.inference.workers import Workers
+from ppl_lang.runs.progress import Progress
+
+
+def launch(
+    target: Target,
+    data: Traits | Characters | Joint,
+    chains: int,
+    seed: int | None,
+    workers: Workers,
+    *,
+    key: str | None = None,
+    progress: Progress | None = None,
+    save: Callable[[Progress], None] = lambda progress: None,
+) -> Sampler:
+    """Go on from `progress`, or else from random trees. `key` names the program in the cache."""
+    rngs = np.random.default_rng(seed).spawn(chains)
+    points = start_points(target, rngs)
+    program = cached(key, lambda: traced(target, Guide.of(data), points[0], workers.device))
+    if progress is None:
+        states = [Chain(None, *each).state() for each in zip(points, rngs, strict=True)]  # type: ignore[arg-type]
+        progress = Progress(states, [np.zeros(0)] * chains)
+    sampler = Sampler(program, workers, progress, save)
+    if not sampler.can_start():
+        raise InputError(target.why_impossible(points[0]))
+    return sampler
