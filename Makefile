@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SHARED ?= ../shared
 
-.PHONY: test lint demo verify
+.PHONY: test lint demo verify bench
 
 test: lint
 	$(BIN)/pytest -n auto --dist loadfile
@@ -22,6 +23,16 @@ demo: .venv/installed
 verify: .venv/installed
 	$(BIN)/python verification/reversibility.py
 	$(BIN)/python verification/departures.py
+	$(BIN)/python verification/calibration.py 200
+	$(BIN)/python verification/refits.py $(SHARED)/data
+
+# The race needs Debian's beast-mcmc.
+bench: .venv/installed
+	$(BIN)/python benchmarks/features.py $(SHARED)/data
+	$(BIN)/python benchmarks/variants.py $(SHARED)/data small
+	$(BIN)/python benchmarks/variants.py $(SHARED)/data large
+	$(BIN)/python benchmarks/scaling.py
+	for seed in 1 2 3; do $(BIN)/python benchmarks/race.py $(SHARED)/race --seed $$seed || exit; done
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -1,7 +1,7 @@
 """Effective samples per CPU-second against BEAST 1.10.4, side by side, one core each.
 
     apt-get install beast-mcmc
-    python benchmarks/race.py ../shared/race indo-european --steps 300000 --draws 2000
+    python benchmarks/race.py ../shared/race [--seed N] [--only semitic-dollo …]
 
 The folder holds the matrices and the scripts that run and summarise BEAST. Both programs' traces
 go through that summary's estimator, and neither is charged for its warm-up.
@@ -19,10 +19,22 @@ from pathlib import Path
 
 import numpy as np
 
-MODEL = [
-    *("--no-catastrophes", "--min-present", "1", "--missing", "ignore", "--tree-prior", "yule"),
-    *("--set", "death_rate=2e-4", "--set", "diversification_rate=5e-4"),
+COMMON = [
+    *("--min-present", "1", "--missing", "ignore", "--tree-prior", "yule"),
+    *("--set", "diversification_rate=5e-4"),
 ]
+MODELS = {
+    "dollo": ["--no-catastrophes", "--set", "death_rate=2e-4"],
+    "ctmc": ["--set", "change_rate=2e-5"],
+    "covarion": ["--set", "change_rate=2e-5"],
+}
+# BEAST's steps, and our chains and the draws of each.
+RACES = {
+    "semitic-dollo": (3_000_000, 4, 10_000),
+    "indo-european-dollo": (300_000, 4, 10_000),
+    "indo-european-ctmc": (2_000_000, 2, 1_500),
+    "indo-european-covarion": (1_500_000, 2, 600),
+}
 
 
 def start(command, core):
@@ -59,23 +71,19 @@ def show(name, chains):
     return np.array([root, clade])
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("matrix", choices=["semitic", "indo-european", "bantu"])
-    parser.add_argument("--steps", type=int, required=True, help="BEAST's")
-    parser.add_argument("--draws", type=int, required=True, help="ours, in each of four chains")
-    parser.add_argument("--seed", type=int, default=1)
-    args = parser.parse_args()
-    matrix, seed = args.folder / f"{args.matrix}.nex", ["--seed", args.seed]
-    summarise = runpy.run_path(str(args.folder / "summarise.py"))["summarise"]
+def race(folder, name, seed):
+    (matrix, _, model), (steps, chains, draws) = name.rpartition("-"), RACES[name]
+    matrix, both = folder / f"{matrix}.nex", ["--seed", seed, "--model", model]
+    print(f"{name}, seed {seed}")
+    summarise = runpy.run_path(str(folder / "summarise.py"))["summarise"]
     first, second, *_ = sorted(os.sched_getaffinity(0))
 
     with tempfile.TemporaryDirectory() as scratch:
         theirs, ours = Path(scratch, "beast"), Path(scratch, "ours")
-        beast = [sys.executable, args.folder / "beast.py", matrix, theirs, "--steps", args.steps]
-        fit = [Path(sys.executable).with_name("ppl-lang"), "fit", matrix, "--out", ours, *MODEL]
-        running = start([*beast, *seed], first), start([*fit, "--draws", args.draws, *seed], second)
+        beast = [sys.executable, folder / "beast.py", matrix, theirs, "--steps", steps, *both]
+        fit = [Path(sys.executable).with_name("ppl-lang"), "fit", matrix, "--out", ours, *both]
+        fit += [*COMMON, *MODELS[model], "--chains", chains, "--draws", draws]
+        running = start(beast, first), start(fit, second)
         if running[0].wait() or running[1].wait() not in (0, 3):
             sys.exit("A program failed.")
         baseline = show("BEAST", [summarise(theirs, 0.2)])
@@ -86,4 +94,10 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--only", nargs="+", choices=RACES, default=list(RACES))
+    parser.add_argument("--seed", type=int, default=1)
+    args = parser.parse_args()
+    for name in args.only:
+        race(args.folder, name, args.seed)

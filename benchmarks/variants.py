@@ -1,10 +1,15 @@
 """The cost of an effective root age under each variant, after warm-up.
 
-python benchmarks/variants.py DRAWS DATA [CALIBRATIONS]
+python benchmarks/variants.py ../shared/data small|large [VARIANT…]
+
+Each is one chain in this process, so run it on one core. Where data have no calibrations, or a
+prior allows no ancient languages, the rate is fixed.
 """
 
 import resource
 import sys
+from dataclasses import replace
+from pathlib import Path
 
 import numpyro
 import numpyro.distributions as dist
@@ -22,30 +27,70 @@ def copy_of_dollo(data, calibrations):
     numpyro.sample("traits", traits, obs=data)
 
 
-PLAIN = {"catastrophes": False}
+PLAIN, FIXED = {"catastrophes": False}, {"set": {"death_rate": 2e-4}}
 VARIANTS = {
-    "Dollo, no catastrophes": PLAIN,
-    "a user's copy of that": {"model": copy_of_dollo},
-    "with a relaxed clock": PLAIN | {"clock": "relaxed"},
-    "with the fossilised birth-death prior": PLAIN | {"tree_prior": "fossilised-birth-death"},
-    "CTMC": {"model": "ctmc"},
-    "covarion": {"model": "covarion"},
-    "pseudo-Dollo": {"model": "pseudo-dollo"},
+    "dollo": ("dated", {}),
+    "no-catastrophes": ("dated", PLAIN),
+    "copy": ("dated", {"model": copy_of_dollo}),
+    "relaxed": ("dated", PLAIN | {"clock": "relaxed"}),
+    "birth-death": ("undated", PLAIN | FIXED | {"tree_prior": "birth-death"}),
+    "fossilised": ("dated", PLAIN | {"tree_prior": "fossilised-birth-death"}),
+    "ancestor": ("ancestor", PLAIN),
+    "meaning-rates": ("meanings", PLAIN | FIXED | {"meaning_rates": True}),
+    "joint": ("joint", PLAIN | {"model": "joint"}),
+    "ctmc": ("dated", {"model": "ctmc"}),
+    "ctmc-by-meaning": (
+        "meanings",
+        {"model": "ctmc", "ascertainment": "meaning", "set": {"change_rate": 2e-5}},
+    ),
+    "ctmc-gamma-relaxed": ("dated", {"model": "ctmc", "gamma_categories": 4, "clock": "relaxed"}),
+    "covarion": ("dated", {"model": "covarion"}),
+    "pseudo-dollo": ("dated", {"model": "pseudo-dollo"}),
 }
+# The languages of the Ringe table, in its order, as the large matrix names them.
+RINGE = (
+    "Hittite Classical_Armenian Ancient_Greek Albanian_Top Tocharian_B Vedic_Sanskrit Avestan "
+    "Old_Church_Slavonic Lithuanian_ST Old_English Old_Irish Latin Luvian Lycian Tocharian_A "
+    "Old_Persian Old_Prussian Latvian Gothic Old_Norse Old_High_German Welsh_N Oscan Umbrian"
+)
 
 
-def main(draws, data, calibrations=None):
-    for name, options in VARIANTS.items():
-        common = {"calibrations": calibrations, "draws": int(draws), "chains": 2, "seed": 1}
-        summary = ppl_lang.fit(data, **common, **options).summary
+def inputs(folder, is_large, kind):
+    """The data, and the options that go with them."""
+    family = folder / ("ie-bouckaert2012" if is_large else "semitic-kitchen2009")
+    ringe, dated = folder / "ringe-screened/characters.csv", family / "calibrations.csv"
+    if kind == "meanings":
+        return folder / ("cldf-dyen" if is_large else "chapacuran-birchall2016/data.nex"), {}
+    if kind == "joint" and not is_large:
+        return ringe, FIXED
+    options = {} if kind == "undated" else {"calibrations": dated}
+    if kind == "ancestor":
+        claim = "Old_Irish=Irish_A,Scots_Gaelic" if is_large else "Geez=Tigre,Tigrinya"
+        options["ancestor"] = claim
+    if kind == "joint":
+        table = ppl_lang.read(ringe)
+        structure = table.coded.columns(each != "lexical" for each in table.coded.types)
+        structure = replace(structure, languages=tuple(RINGE.split()))
+        options["structure"] = replace(table, coded=structure)
+    return family / "data.nex", options
+
+
+def main(folder, size, *names):
+    for name in names or VARIANTS:
+        kind, options = VARIANTS[name]
+        data, more = inputs(Path(folder), size == "large", kind)
+        is_slow = size == "large" and name.startswith(("ctmc", "covarion", "pseudo"))
+        draws = 400 if is_slow else 2500
+        summary = ppl_lang.fit(data, draws=draws, chains=1, seed=1, **options | more).summary
         root = summary["parameters"]["root_age"]
         print(
             f"{name}: {1000 * summary['sampling_cpu_seconds'] / root['ess']:.1f} CPU-ms a root;",
             "root {mean:.0f} ± {sd:.0f}, ESS {ess:.0f}, R-hat {r_hat:.3f};".format(**root),
-            f"{summary['cpu_seconds']:.0f} CPU-s in all",
+            f"{len(summary['taxa'])} × {summary['traits']};",
+            f"{summary['cpu_seconds']:.0f} CPU-s in all;",
+            f"peak so far {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GiB",
             flush=True,
         )
-    print(f"peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GiB")
 
 
 if __name__ == "__main__":

@@ -12,12 +12,13 @@ if TYPE_CHECKING:
     from ppl_lang.api.compare import compare
     from ppl_lang.api.convert import convert
     from ppl_lang.api.cross_validate import cross_validate
-    from ppl_lang.api.fit import Run, fit
+    from ppl_lang.api.fit import fit
     from ppl_lang.api.loglik import loglik
     from ppl_lang.api.predict import predict
     from ppl_lang.api.reconstruct import reconstruct, screen
     from ppl_lang.api.report import report
     from ppl_lang.api.root_ranges import root_ranges
+    from ppl_lang.api.run import Run
     from ppl_lang.api.sensitivity import sensitivity
     from ppl_lang.api.simulate import simulate
     from ppl_lang.api.summary import summary
@@ -49,7 +50,7 @@ _HOMES = {
     "Coding": "data",
     "InputError": "data",
     "read": "data",
-    "Run": "api.fit",
+    "Run": "api.run",
     "screen": "api.reconstruct",
 }
 

@@ -2,7 +2,7 @@
 
 python verification/refits.py ../shared/data [semitic] [ringe] [chang]
 
-Of each kind, the derivative that stands furthest above its error is the one that is checked.
+Of each kind, the derivative that the table ranks first is the one that is checked.
 """
 
 import sys
@@ -90,9 +90,7 @@ def check(name, data, draws, kinds, seeds):
         }
     for kind in kinds:
         rows, sides = tables["root_age"], []
-        best = max(
-            filter(KINDS[kind], rows), key=lambda x: abs(x["derivative"]) / (x["error"] or 1)
-        )
+        best = next(filter(KINDS[kind], rows))
         for side in 1, -1:
             other, options, step = changed(data, rows, best, side)
             sides.append(fit(other, **options).summary["parameters"])

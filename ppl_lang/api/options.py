@@ -31,6 +31,10 @@ Seed = Annotated[
     int | None,
     Field(ge=0, lt=2**63, description="Makes it repeatable. Default: a fresh one, which is kept."),
 ]
+Workers = Annotated[
+    int | None, Field(ge=1, description="The most tasks that run at once. Default: one a core.")
+]
+Scheduler = Annotated[str | None, Field(description="Run on the Dask cluster at this address.")]
 
 
 def _known_model(model: str | Callable[..., Any]) -> str | Callable[..., Any]:
@@ -156,10 +160,8 @@ class FitOptions(ModelOptions):
     max_minutes: float | None = Field(None, gt=0, description="Stop after this long.")
     seed: Seed = None
     device: Literal["cpu", "gpu"] = Field("cpu", description="Where to compute.")
-    workers: int | None = Field(
-        None, ge=1, description="The most chains that run at once. Default: one for each core."
-    )
-    scheduler: str | None = Field(None, description="Run on the Dask cluster at this address.")
+    workers: Workers = None
+    scheduler: Scheduler = None
 
 
 # The options that `simulate` inherits and refuses, since it reads no data.
@@ -192,6 +194,11 @@ class SimulateOptions(ModelOptions):
         1.0, ge=0, le=100, description="Dollo: a catastrophe's births, over the reversible number."
     )
     seed: Seed = None
+    replicates: int | None = Field(
+        None, ge=1, le=100_000, description="Draw so many families, each in its own folder."
+    )
+    workers: Workers = None
+    scheduler: Scheduler = None
 
 
 def _explained(error: ValidationError, names: list[str]) -> str:

@@ -1,6 +1,7 @@
 """`simulate`: a tree and data from a model, with the truth."""
 
 import secrets
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from ppl_lang.api.simulation_plan import Plan, plan_simulation
 from ppl_lang.data import Characters, Dataset, InputError, Traits
 from ppl_lang.distributions import BinaryLikelihood, Likelihood, StochasticDollo
 from ppl_lang.inference.sites import Site
+from ppl_lang.inference.workers import workers_for
 from ppl_lang.runs.simulated import check_unused, write_simulation
 from ppl_lang.simulation import departures, settings
 from ppl_lang.simulation.recording import Source, recorded_characters, recorded_traits
@@ -26,17 +28,33 @@ class Simulation(NamedTuple):
     structure: Dataset | None  # of a joint model
 
 
-def simulate(out: str | Path | None = None, **options: Any) -> Simulation:
+def simulate(out: str | Path | None = None, **options: Any) -> Any:
     """Draw a family, and write it into the new folder `out`, if given.
 
     Parameters are realistic ones, or those in `set`. With `from_prior` the rest come from the
     prior, and with `run` they, the tree and the data's size come from one draw of a posterior.
+    Gives a `Simulation`, or with `replicates` a list of them, each with a seed of its own.
     """
     asked = SimulateOptions.resolve(**options)
     seed = secrets.randbits(32) if asked.seed is None else asked.seed
-    rng = np.random.default_rng(seed)
     if out is not None:
         check_unused(Path(out))
+    if asked.replicates is None:
+        return _stored(_simulation(asked, seed), out)
+    seeds = np.random.default_rng(seed).integers(1 << 63, size=asked.replicates).tolist()
+    with workers_for(asked.replicates, asked.workers, asked.scheduler) as workers:
+        drawn = enumerate(workers.map(partial(_simulation, asked), seeds), 1)
+        return [_stored(each, out and Path(out, f"replicate-{number}")) for number, each in drawn]
+
+
+def _stored(simulation: Simulation, out: str | Path | None) -> Simulation:
+    if out is not None:
+        write_simulation(Path(out), simulation.data, simulation.structure, simulation.truth)
+    return simulation
+
+
+def _simulation(asked: SimulateOptions, seed: int) -> Simulation:
+    rng = np.random.default_rng(seed)
     plan = plan_simulation(asked, rng)
     tree, values, likelihoods = _drawn(plan, rng)
 
@@ -65,14 +83,11 @@ def simulate(out: str | Path | None = None, **options: Any) -> Simulation:
     clades = min(8, len(languages) // 3) if asked.clades is None else asked.clades
     calibrations = plan.calibrations or settings.calibrations_on(tree, languages, clades, rng)
     truth = describe(tree, values, plan.target.axes, plan.target.labels) | {"seed": seed}
-    simulation = Simulation(
+    return Simulation(
         Dataset(tables[0], calibrations),
         truth | {"departures": _departures(asked)._asdict()} if _departs(asked) else truth,
         Dataset(tables[1]) if tables[1:] else None,
     )
-    if out is not None:
-        write_simulation(Path(out), simulation.data, simulation.structure, simulation.truth)
-    return simulation
 
 
 def _key(rng: np.random.Generator) -> Array:

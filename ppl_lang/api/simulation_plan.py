@@ -24,6 +24,7 @@ from ppl_lang.trees.newick import from_newick
 _WITH_A_RUN = {
     *("run", "model", "seed", "missing_by", "clades"),
     *("borrowing", "borrowing_depth", "catastrophe_births"),
+    *("replicates", "workers", "scheduler"),
 }
 
 

@@ -62,9 +62,13 @@ def simulate(
     **options: Any,
 ) -> None:
     """Draw a tree and data from a model."""
-    data, truth, _ = ppl_lang.simulate(out, **options)
-    text = "Wrote {} languages and {} characters to {}.".format(*data.coded.shape, out)
-    show(truth, lambda _: text, as_json, warn=False)
+    drawn = ppl_lang.simulate(out, **options)
+    if isinstance(drawn, list):
+        truths = {"replicates": [each.truth for each in drawn]}
+        show(truths, lambda _: f"Wrote {len(drawn)} families to {out}.", as_json, warn=False)
+    else:
+        text = "Wrote {} languages and {} characters to {}.".format(*drawn.data.coded.shape, out)
+        show(drawn.truth, lambda _: text, as_json, warn=False)
 
 
 @app.command()

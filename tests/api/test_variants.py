@@ -210,3 +210,14 @@ def test_likelihoods_are_beasts(shared, tmp_path, model, parameters, expected):
     options = {"model": model, "set": fixed, "min_present": 1, "missing": "ignore"}
     found = ppl_lang.loglik(matrix, tmp_path / "tree.nwk", **options)["log_likelihood"]
     assert found == pytest.approx(expected, rel=1e-12)
+
+
+def test_replicates_differ_and_each_repeats_from_its_own_seed(command, tmp_path):
+    options = "--languages", 5, "--characters", 30, "--no-catastrophes"
+    truths = command("simulate", "--out", tmp_path / "all", "--replicates", 2, *options, "--json")
+    first, second = truths.json["replicates"]
+    assert first["newick"] != second["newick"]
+    command("simulate", "--out", tmp_path / "again", "--seed", second["seed"], *options)
+    for name in "data.nex", "truth.json":
+        text = (tmp_path / "all" / "replicate-2" / name).read_text()
+        assert text == (tmp_path / "again" / name).read_text()
