@@ -21,6 +21,7 @@ demo: .venv/installed
 	$(BIN)/ppl-lang fit ppl_lang/examples/simulated.nex --out build/demo
 
 verify: .venv/installed
+	$(BIN)/pytest tests/distributions tests/homoplasy/test_draws.py -k "draws or simulator or own_survival"
 	$(BIN)/python verification/reversibility.py
 	$(BIN)/python verification/departures.py
 	$(BIN)/python verification/calibration.py 200

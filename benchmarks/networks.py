@@ -11,14 +11,12 @@ import json
 from pathlib import Path
 
 import ppl_lang
-from ppl_lang.data.newick import parse_newick
+from ppl_lang.data.newick import names_below, parse_newick
 
 
 def true_splits(newick, languages):
     tree = parse_newick(newick)
-    below = [{label} - {""} for label in tree.labels]
-    for node, parent in enumerate(tree.parents[:-1]):
-        below[parent] |= below[node]
+    below = map(set, names_below(tree.parents[:-1], tree.labels))
     sides = (set(languages) - clade if languages[0] in clade else clade for clade in below)
     return {frozenset(side) for side in sides if 1 < len(side) < len(languages) - 1}
 

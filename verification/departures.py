@@ -5,7 +5,7 @@ Only the fit within the model is a check that can fail. The others measure a bia
 """
 
 import ppl_lang
-from ppl_lang.data.newick import parse_newick
+from ppl_lang.data.newick import names_below, parse_newick
 
 FAMILY = {"languages": 20, "clades": 8, "characters": 600, "seed": 1}
 PARAMETERS = {
@@ -27,9 +27,7 @@ EXPERIMENTS = {
 
 def clades_of(newick):
     tree = parse_newick(newick)
-    below = [{label} - {""} for label in tree.labels]
-    for node, parent in enumerate(tree.parents[:-1]):
-        below[parent] |= below[node]
+    below = names_below(tree.parents[:-1], tree.labels)
     return {frozenset(clade) for clade in below[:-1] if len(clade) > 1}
 
 

@@ -8,7 +8,7 @@ from ppl_lang.api.implied import implied_ages
 from ppl_lang.api.loading import PRIOR_DRAWS, Source
 from ppl_lang.api.options import ModelOptions
 from ppl_lang.api.study import prepare
-from ppl_lang.data import MISSING, Characters, InputError
+from ppl_lang.data import MISSING, Characters, InputError, Joint
 from ppl_lang.data.audit import coverage, findings
 
 
@@ -35,7 +35,7 @@ def check(data: Source, prior_draws: int = PRIOR_DRAWS, **options: Any) -> dict[
         "coding": "multistate" if isinstance(written, Characters) else "binary",
         "characters": written.shape[1],
         "meanings": len(set(dataset.meanings)) if has_meanings else None,
-        "kept": modelled.shape[1],
+        "kept": (modelled.traits if isinstance(modelled, Joint) else modelled).shape[1],
         "present": present,
         "missing": missing,
         "coverage": coverage(dataset),

@@ -7,7 +7,7 @@ import numpy as np
 
 from ppl_lang.api.options import MOST_CONTACTS, Contact
 from ppl_lang.data import InputError, match_languages
-from ppl_lang.data.newick import NewickTree
+from ppl_lang.data.newick import NewickTree, names_below
 from ppl_lang.distributions.contacts import STRENGTHS
 from ppl_lang.inference import Target
 from ppl_lang.trees import Tree
@@ -29,10 +29,7 @@ def contact_values(contacts: Any, newick: NewickTree, tree: Tree, target: Target
     if len(contacts) > MOST_CONTACTS:
         raise InputError(f"There can be at most {MOST_CONTACTS} contacts.")
     languages = target.tree_space.calibrations.languages
-    leaves: list[list[str]] = [[] for _ in newick.parents]
-    for node, parent in enumerate(newick.parents[:-1]):
-        leaves[node] = leaves[node] or [newick.labels[node]]
-        leaves[parent] += leaves[node]
+    leaves = names_below(newick.parents[:-1], newick.labels)
 
     packed = np.zeros(target.shapes[target.contacts])
     strengths = np.tile([1.0, 0.0, 0.0], (len(packed), 1))

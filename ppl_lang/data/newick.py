@@ -1,7 +1,7 @@
 """Trees as text: Newick, alone or in a NEXUS file. Nothing here recurses."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from math import isfinite
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +11,15 @@ from ppl_lang.data.files import check_size, read_text
 from ppl_lang.data.names import QUOTED, check_distinct, checked_name, quote, unquote
 from ppl_lang.data.nexus_syntax import comment_end, entries, is_nexus, parse_commands
 
-__all__ = ["NewickTree", "format_newick", "leaves", "parse_newick", "quote", "read_tree"]
+__all__ = [
+    "NewickTree",
+    "format_newick",
+    "leaves",
+    "names_below",
+    "parse_newick",
+    "quote",
+    "read_tree",
+]
 
 _TOKEN = re.compile(rf"{QUOTED}|[^\s(),:;\[\]]+|\S")
 _ANNOTATION = re.compile(r"""([^,=]+)(?:=((?:"[^"]*"|\{(?:[^{}]|\{[^{}]*\})*\}|[^,])*))?""")
@@ -143,6 +151,16 @@ def _length(token: str) -> float:
 
 def leaves(tree: NewickTree) -> list[int]:
     return sorted(set(range(len(tree.parents))).difference(tree.parents))
+
+
+def names_below(parents: Iterable[int], labels: Sequence[str]) -> list[list[str]]:
+    """For each node, the labels of its leaves. `parents` leaves out the root, which is last."""
+    parents = list(parents)
+    below: list[list[str]] = [[] for _ in range(len(parents) + 1)]
+    for node, parent in enumerate(parents):
+        below[node] = below[node] or [labels[node]]
+        below[parent] += below[node]
+    return below
 
 
 def _nexus_tree(text: str, number: int | None) -> NewickTree:

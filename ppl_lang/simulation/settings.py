@@ -3,6 +3,7 @@
 import numpy as np
 
 from ppl_lang.data import Calibration, Character, Characters, Traits
+from ppl_lang.data.newick import names_below
 from ppl_lang.trees import Tree
 
 ROOT_AGE = 6_000.0
@@ -55,9 +56,7 @@ def calibrations_on(
     tree: Tree, languages: tuple[str, ...], clades: int, rng: np.random.Generator
 ) -> tuple[Calibration, ...]:
     """Bounds around the true ages of some clades below the root, and of every ancient language."""
-    count, below = len(languages), [[name] for name in languages] + [[] for _ in languages[1:]]
-    for node, parent in enumerate(tree.topology.parents):
-        below[parent] += below[node]
+    count, below = len(languages), names_below(np.asarray(tree.topology.parents), languages)
     nodes = [
         *np.flatnonzero(tree.ages[:count] > 1e-6),
         *count + rng.permutation(count - 2)[:clades],
