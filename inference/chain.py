@@ -1,7 +1,7 @@
 """One Markov chain: its warm-up, and the draws that it keeps."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from typing import NamedTuple, Self
 
 import jax
@@ -13,7 +13,19 @@ from ppl_lang.inference.iteration import Info, Tuning
 from ppl_lang.inference.target import OUTCOMES, Point
 from ppl_lang.trees import Topology, Tree
 
-type Iterate = Callable[[Array | np.ndarray, Point, Tuning], tuple[Point, Info]]
+type Request = tuple[np.ndarray, Point, Tuning]
+type Answer = tuple[Point, Info]
+type Iterate = Callable[[Array | np.ndarray, Point, Tuning], Answer]
+# A schedule. It yields the arguments of each iteration, and is sent the result.
+type Steps = Generator[Request, Answer]
+
+
+def next_request(steps: Steps, answer: Answer | None) -> Request | None:
+    """`None` is both the first answer and the sign that the schedule has ended."""
+    try:
+        return next(steps) if answer is None else steps.send(answer)
+    except StopIteration:
+        return None
 
 
 class _Window(NamedTuple):
@@ -53,10 +65,16 @@ class Chain:
         self._recent: list[float] = []
 
     def warm_up(self, stop: Callable[[], bool]) -> None:
+        self._follow(self.warming(stop))
+
+    def sample(self, count: int, thinning: int, stop: Callable[[], bool]) -> None:
+        self._follow(self.sampling(count, thinning, stop))
+
+    def warming(self, stop: Callable[[], bool]) -> Steps:
         """Anneal, then tune until the likelihood no longer climbs, then settle the step sizes."""
         while (window := self._window()) and not stop():
             tuning = self._adaptation.tuning(window.heat, window.searching)
-            info = jax.tree.map(np.asarray, self._step(tuning))
+            info = jax.tree.map(np.asarray, (yield from self._step(tuning)))
             self._adaptation.observe(info, window.gain, window.searching)
             self._recent.append(float(info.draw["log_likelihood"]))
             if len(self._recent) == window.length:
@@ -64,12 +82,12 @@ class Chain:
                 if window.memory is not None:
                     self._adaptation.end_window(window.memory)
 
-    def sample(self, count: int, thinning: int, stop: Callable[[], bool]) -> None:
+    def sampling(self, count: int, thinning: int, stop: Callable[[], bool]) -> Steps:
         """Go on until `count` draws are kept, one in every `thinning` iterations."""
         tuning = jax.device_put(self._adaptation.tuning())
         while len(self.draws) < count and not stop():
             for _ in range(thinning):
-                info = self._step(tuning)
+                info = yield from self._step(tuning)
             statistics = {"diverging": info.nuts.diverging, "n_steps": info.nuts.steps}
             self.draws.append({name: np.array(x) for name, x in (info.draw | statistics).items()})
 
@@ -105,8 +123,13 @@ class Chain:
                 return next(iter(_SETTLING[len(levels) - count :]), None)
         return _TUNING
 
-    def _step(self, tuning: Tuning) -> Info:
+    def _follow(self, steps: Steps) -> None:
+        answer = None
+        while request := next_request(steps, answer):
+            answer = self._iterate(*request)
+
+    def _step(self, tuning: Tuning) -> Generator[Request, Answer, Info]:
         key = self._rng.integers(1 << 32, size=2, dtype=np.uint32)
-        self.point, info = self._iterate(key, self.point, tuning)
+        self.point, info = yield key, self.point, tuning
         self.iterations += 1
         return info

@@ -11,6 +11,8 @@ from ppl_lang.data import InputError
 
 # XLA keeps to half of a CPU's widest vectors unless it is told otherwise.
 COMPILER_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
+# Where all the chains run in one vectorised program, in the wide layout.
+IN_LOCKSTEP = {"gpu"}
 _CACHE_BYTES = 1 << 30
 
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from ppl_lang.data import Characters, InputError, Joint, Traits
 from ppl_lang.inference.chain import Chain
+from ppl_lang.inference.devices import IN_LOCKSTEP
 from ppl_lang.inference.guide import Guide
-from ppl_lang.inference.program import cached, traced
+from ppl_lang.inference.program import Program, cached, traced
 from ppl_lang.inference.sampler import Sampler
 from ppl_lang.inference.start import start_points
 from ppl_lang.inference.target import Target
@@ -29,11 +30,15 @@ def launch(
     """Go on from `progress`, or else from random trees. `key` names the program in the cache."""
     rngs = np.random.default_rng(seed).spawn(chains)
     points = start_points(target, rngs)
-    program = cached(key, lambda: traced(target, Guide.of(data), points[0], workers.device))
+    lanes = chains if workers.device in IN_LOCKSTEP else None
+    code = cached(
+        f"{key}-{lanes}" if key and lanes else key,
+        lambda: traced(target, Guide.of(data), points[0], workers.device, lanes),
+    )
     if progress is None:
         states = [Chain(None, *each).state() for each in zip(points, rngs, strict=True)]  # type: ignore[arg-type]
         progress = Progress(states, [np.zeros(0)] * chains)
-    sampler = Sampler(program, workers, progress, save)
+    sampler = Sampler(Program(code, workers.device, lanes), workers, progress, save)
     if not sampler.can_start():
         raise InputError(target.why_impossible(points[0]))
     return sampler

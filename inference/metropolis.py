@@ -12,6 +12,7 @@ from jax import Array
 from jaxtyping import Float, Int
 
 from ppl_lang.inference.target import Point
+from ppl_lang.trees.layout import wide
 
 
 class Proposal(NamedTuple):
@@ -53,6 +54,10 @@ def accept_or_reject[State](uniform: Array, log_ratio: Array, new: State, old: S
 
 def pick(weights: Float[Array, " options"], uniform: Array) -> Int[Array, ""]:
     """An index, with chance in proportion to its weight. It is 0 if all the weights are."""
+    if wide.value:
+        # A parallel sum's rounding could otherwise leave a sliver to an option of no weight.
+        running = jnp.where(weights == 0, 0.0, jnp.cumsum(weights))
+        return jnp.argmax(running >= (1 - uniform) * running.max()).astype(jnp.int32)
     running = jax.lax.scan(lambda total, weight: (total + weight,) * 2, jnp.zeros(()), weights)[1]
     return jnp.sum(running < (1 - uniform) * running[-1], dtype=jnp.int32)
 

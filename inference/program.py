@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -12,13 +12,14 @@ import numpy as np
 from ppl_lang.data import InputError
 from ppl_lang.inference import catastrophe_kernel, contact_kernel, nuts_kernel, tree_kernel
 from ppl_lang.inference.adaptation import Adaptation
-from ppl_lang.inference.chain import Iterate
+from ppl_lang.inference.chain import Iterate, Request
 from ppl_lang.inference.devices import COMPILER_OPTIONS, cache_folder
 from ppl_lang.inference.guide import Guide
 from ppl_lang.inference.iteration import Info, Tuning, iterate
 from ppl_lang.inference.metropolis import Reports
 from ppl_lang.inference.target import Point, Target
 from ppl_lang.trees import Topology, Tree
+from ppl_lang.trees.layout import wide
 
 _MOST_CACHED = 100
 
@@ -32,15 +33,31 @@ for _kind in (
     )
 
 
-def first_arguments(point: Point) -> tuple[np.ndarray, Point, Tuning]:
+class Program(NamedTuple):
+    code: bytes
+    device: str
+    lanes: int | None  # how many chains it takes in lockstep, or `None` for one at a time
+
+
+def first_arguments(point: Point) -> Request:
     return np.zeros(2, np.uint32), point, Adaptation.of(point).tuning()
 
 
-def traced(target: Target, guide: Guide, point: Point, device: str) -> bytes:
-    platform = {"gpu": "cuda"}.get(device, device)
-    export = jax.export.export(jax.jit(partial(iterate, target, guide)), platforms=[platform])
+def traced(
+    target: Target, guide: Guide, point: Point, device: str, lanes: int | None = None
+) -> bytes:
+    """With `lanes`, it is in the wide layout, and every argument has a first axis of chains."""
+    step: Callable = partial(iterate, target, guide)
+    arguments = first_arguments(point)
+    if lanes:
+        step = jax.vmap(step)
+        arguments = jax.tree.map(
+            lambda x: jax.ShapeDtypeStruct((lanes, *x.shape), x.dtype), arguments
+        )
+    export = jax.export.export(jax.jit(step), platforms=[{"gpu": "cuda"}.get(device, device)])
     try:
-        return bytes(export(*first_arguments(point)).serialize())
+        with wide(bool(lanes)):
+            return bytes(export(*arguments).serialize())
     except NotImplementedError as error:
         if "callback" not in str(error):
             raise

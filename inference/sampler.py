@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from ppl_lang.inference.program import Program
 from ppl_lang.inference.stretches import advance, probe
 from ppl_lang.inference.workers import Workers
 from ppl_lang.runs.progress import Draws, Progress
@@ -27,6 +28,8 @@ _MOST_DRAWS = 4_000
 # Warm-up gives way to sampling when this share of the time is gone.
 _WARM_UP_SHARE = 0.7
 _STRETCH_SECONDS, _SAVE_SECONDS = 2.0, 10.0
+# A stretch begins by restoring each of its chains, so one of several is up to this much longer.
+_LONGEST_STRETCH = 5
 
 
 class Judgement(NamedTuple):
@@ -44,17 +47,17 @@ class Sampler:
 
     def __init__(
         self,
-        program: bytes,
+        program: Program,
         workers: Workers,
         progress: Progress,
         save: Callable[[Progress], None],
     ) -> None:
         self.progress, self.interrupted = progress, threading.Event()
-        self._task, self._workers, self._save = (program, workers.device), workers, save
+        self._program, self._workers, self._save = program, workers, save
         self._saved = time.monotonic()
 
     def can_start(self) -> bool:
-        task = self._workers.executor.submit(probe, *self._task, self.progress.states[0])
+        task = self._workers.executor.submit(probe, self._program, self.progress.states[0])
         possible, seconds = task.result()
         self.progress.cpu_seconds += seconds * self._workers.are_elsewhere
         return possible
@@ -116,19 +119,23 @@ class Sampler:
     def _advance(self, goal: int | None, deadline: float, tick: Callable[[], None]) -> None:
         """Bring every chain to `goal` draws, or with `None` to the end of its warm-up, in turns."""
         progress, began = self.progress, time.process_time()
-        waiting = deque(range(len(progress.states)))
-        running: dict[Future, int] = {}
+        count, size = len(progress.states), self._program.lanes or 1
+        waiting = deque(range(first, first + size) for first in range(0, count, size))
+        running: dict[Future, range] = {}
         while waiting or running:
             while waiting and len(running) < self._workers.width:
-                if task := self._submit(chain := waiting.popleft(), goal, deadline):
-                    running[task] = chain
+                if task := self._submit(group := waiting.popleft(), goal, deadline):
+                    running[task] = group
             for task in wait(running, timeout=0.5, return_when=FIRST_COMPLETED).done:
-                waiting.append(chain := running.pop(task))
-                progress.states[chain], records, seconds = task.result()
+                waiting.append(group := running.pop(task))
+                stretches, seconds = task.result()
+                for chain, (state, records) in zip(group, stretches, strict=True):
+                    progress.states[chain] = state
+                    if records is not None:
+                        old = [progress.records[chain]] if len(progress.records[chain]) else []
+                        progress.records[chain] = np.concatenate([*old, records])
                 progress.cpu_seconds += (elsewhere := seconds * self._workers.are_elsewhere)
-                if records is not None:
-                    old = [progress.records[chain]] if len(progress.records[chain]) else []
-                    progress.records[chain] = np.concatenate([*old, records])
+                if goal is not None:
                     now = time.process_time()
                     progress.sampling_cpu_seconds += elsewhere + now - began
                     began = now
@@ -137,16 +144,18 @@ class Sampler:
                 self._save(progress)
                 self._saved = time.monotonic()
 
-    def _submit(self, chain: int, goal: int | None, deadline: float) -> Future | None:
-        state, count = self.progress.states[chain], len(self.progress.records[chain])
+    def _submit(self, group: range, goal: int | None, deadline: float) -> Future | None:
+        states = [self.progress.states[chain] for chain in group]
         left = 0 if self.interrupted.is_set() else deadline - time.monotonic()
         if goal is None:
-            draws, is_done = None, state["is_warm"] or left <= 0
+            draws, is_done = None, all(state["is_warm"] for state in states) or left <= 0
         else:
-            draws = (goal if left > 0 else min(goal, LEAST_DRAWS)) - count
-            is_done = draws <= 0
+            goal = goal if left > 0 else min(goal, LEAST_DRAWS)
+            draws = [goal - len(self.progress.records[chain]) for chain in group]
+            is_done = max(draws) <= 0
         if is_done:
             return None
-        seconds = min(_STRETCH_SECONDS, left) if left > 0 else _STRETCH_SECONDS
-        task = partial(advance, *self._task, state, seconds, draws, self.progress.thinning)
+        seconds = _STRETCH_SECONDS * min(len(group), _LONGEST_STRETCH)
+        seconds = min(seconds, left) if left > 0 else seconds
+        task = partial(advance, self._program, states, seconds, draws, self.progress.thinning)
         return self._workers.executor.submit(task)

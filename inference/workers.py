@@ -39,8 +39,11 @@ class Workers(NamedTuple):
 def workers_for(
     tasks: int, most: int | None = None, scheduler: str | None = None, device: str = "cpu"
 ) -> Iterator[Workers]:
-    """By default a process for each core, or one for a GPU. A single worker is a thread here."""
-    count = min(tasks, most or (loky.cpu_count() if device == "cpu" else 1))
+    """By default a process for each core. A single worker is a thread here.
+
+    A GPU always has one, since a process claims most of its memory.
+    """
+    count = min(tasks, most or loky.cpu_count()) if device == "cpu" else 1
     if scheduler:
         with _client(scheduler) as client:
             yield Workers(client.get_executor(pure=False), min(tasks, most or tasks), True, device)

@@ -14,7 +14,8 @@ from jaxtyping import Bool, Int, UInt32
 
 from ppl_lang.data import MISSING
 from ppl_lang.trees import Topology
-from ppl_lang.trees.sweeps import fold_down, fold_up, row
+from ppl_lang.trees.layout import each_node, row
+from ppl_lang.trees.sweeps import fold_down, fold_up
 
 WORD = 32
 # The work that a block costs at each node, in units of the work that one of its words costs.
@@ -127,7 +128,7 @@ def count_traits(blocks: Blocks, topology: Topology, by_block: bool = False) -> 
         return count_bits(row(below, first) & row(below, second) & ~row(outside, node), axis=0)
 
     nodes = jnp.arange(topology.root + 1, dtype=jnp.int32)
-    survived, lost = lax.map(on_edge, (nodes[:-1], topology.siblings, topology.parents))
+    survived, lost = each_node(on_edge, (nodes[:-1], topology.siblings, topology.parents))
     died = lost[:count] * blocks.known
-    originated = lax.map(at_node, (nodes[count:], topology.children))
+    originated = each_node(at_node, (nodes[count:], topology.children))
     return Counts(survived, died if by_block else died.sum(1, jnp.int32), lost, originated)

@@ -26,7 +26,8 @@ from ppl_lang.data import MISSING
 from ppl_lang.distributions.binary import times_log
 from ppl_lang.distributions.blocks import Blocks, Counts
 from ppl_lang.trees import Topology
-from ppl_lang.trees.sweeps import fold_down, fold_up, row
+from ppl_lang.trees.layout import each_node, row, sum_over
+from ppl_lang.trees.sweeps import fold_down, fold_up
 
 type Table = Float[Array, "nodes blocks"]
 # With a second axis, the counts must be by block.
@@ -97,7 +98,7 @@ def _backward(lone: np.ndarray, saved: tuple, cotangent: Array) -> tuple:
         slopes = of_w * (w - 1) + of_g * (g - 1)
         return slopes if log_survival.ndim > 1 else slopes.sum()
 
-    return None, cotangent * (counts.survived + lax.map(slope, nodes[:-1])), None, None
+    return None, cotangent * (counts.survived + each_node(slope, nodes[:-1])), None, None
 
 
 _total.defvjp(_forward, _backward)
@@ -162,4 +163,4 @@ def _inner_terms(unseen: Table, born: Table, counts: Counts) -> Float[Array, " b
         lost, w, g = row((counts.lost, unseen, born), node)
         return total + times_log(lost, w) + times_log(row(counts.originated, node - count), g)
 
-    return lax.fori_loop(count, root, add, jnp.zeros_like(born[0]))
+    return sum_over(add, count, root, jnp.zeros_like(born[0]))

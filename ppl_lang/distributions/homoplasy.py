@@ -21,7 +21,8 @@ from ppl_lang.distributions.outliers import Outliers, declared_labels, tally_par
 from ppl_lang.distributions.quintets import Changes, Quintets
 from ppl_lang.trees import Tree, per_topology
 from ppl_lang.trees.contacts import NOTHING, Contacts, Network
-from ppl_lang.trees.sweeps import fold_up, row
+from ppl_lang.trees.layout import each_node, row
+from ppl_lang.trees.sweeps import fold_up
 from ppl_lang.trees.witness import Witnessed
 
 type Outcomes = Int[Array, "choices contacts characters"]
@@ -257,7 +258,7 @@ class Homoplasy(Likelihood):
             return jax.tree.map(lambda x: jnp.broadcast_to(x, len(characters)), process.over(share))
 
         tables = jax.tree.map(lambda x: x[:, characters] if x.shape[1] > 1 else x, self._tables())
-        return lax.map(
+        return each_node(
             lambda step: [of_piece(*piece) for piece in zip(*step, strict=True)],
             (network.edges, shares),
         )

@@ -20,7 +20,8 @@ from ppl_lang.distributions.boosts import LOG_BOOST, boosts_for
 from ppl_lang.distributions.lanes import NO_STATE, Layout
 from ppl_lang.distributions.quintets import Quintets
 from ppl_lang.trees.contacts import Network
-from ppl_lang.trees.sweeps import fold_up, row, upward
+from ppl_lang.trees.layout import each_node, row
+from ppl_lang.trees.sweeps import fold_up, upward
 
 _OFF, _CLOSED, _OPEN = (np.int8(code) for code in range(3))
 # More than any number of languages.
@@ -75,7 +76,7 @@ def find_routes(
             for below, on in zip(*step, strict=True)
         )
 
-    return Routes(lax.map(codes, (network.inputs, on)), row(climbers, network.root) == 0)
+    return Routes(each_node(codes, (network.inputs, on)), row(climbers, network.root) == 0)
 
 
 def log_marking(

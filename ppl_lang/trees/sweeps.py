@@ -5,11 +5,11 @@ Both rely on the numbering of `Topology`, in which every child comes before its 
 Autodiff through a loop that updates an array copies the array at every step. `upward` and
 `downward` instead differentiate one step at a time, in a second sweep that runs the other way.
 Their steps must take all that is traced through `inputs`. `fold_up` and `fold_down`
-are the same recursions for integers and bitsets, and their steps may close over anything.
+are the same recursions for integers and bitsets, and their steps may close over anything. They have
+no gradient in the wide layout.
 """
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import jax
@@ -19,23 +19,10 @@ from jax import Array, lax
 from jax.dtypes import float0
 from jaxtyping import Int, PyTree
 
+from ppl_lang.trees.layout import add_to_rows, in_order, row, with_rows
+
 type Join = Callable[[Any, Any, Any], Any]
 type Descend = Callable[[Any, Any], Any]
-
-
-def row(arrays: PyTree, index: Array) -> PyTree:
-    """One row of each array, without the wrap-around test that `array[index]` pays for."""
-    read = partial(lax.dynamic_index_in_dim, keepdims=False, allow_negative_indices=False)
-    return jax.tree.map(lambda array: read(array, index), arrays)
-
-
-def _with_row(arrays: PyTree, index: Array, rows: PyTree) -> PyTree:
-    write = partial(lax.dynamic_update_index_in_dim, axis=0, allow_negative_indices=False)
-    return jax.tree.map(lambda array, new: write(array, new, index), arrays, rows)
-
-
-def add_to_row(arrays: PyTree, index: Array, rows: PyTree) -> PyTree:
-    return _with_row(arrays, index, jax.tree.map(jnp.add, row(arrays, index), rows))
 
 
 def _settled(rows: PyTree) -> PyTree:
@@ -50,14 +37,14 @@ def fold_up(join: Join, leaves: PyTree, inputs: PyTree, children: Int[Array, "in
     """
     inner, count = len(children), len(jax.tree.leaves(leaves)[0])
 
-    def visit(index: Array, values: PyTree) -> PyTree:
+    def visit(index: Array, values: PyTree) -> tuple:
         first, second = row(children, index)
         joined = join(row(values, first), row(values, second), row(inputs, index))
         several = len(jax.tree.leaves(joined)) > 1
-        return _with_row(values, count + index, _settled(joined) if several else joined)
+        return count + index, _settled(joined) if several else joined
 
     start = jax.tree.map(lambda x: jnp.pad(x, [(0, inner)] + [(0, 0)] * (x.ndim - 1)), leaves)
-    return lax.fori_loop(0, inner, visit, start)
+    return in_order(inner, visit, with_rows, start, lambda: children.max(axis=1) - count)
 
 
 def fold_down(
@@ -70,11 +57,19 @@ def fold_down(
     edges = len(parents)
     start = jax.tree.map(lambda top: jnp.broadcast_to(top, (edges + 1, *jnp.shape(top))), root)
 
-    def visit(step: Array, values: PyTree) -> PyTree:
+    def visit(step: Array, values: PyTree) -> tuple:
         node = edges - 1 - step
-        return _with_row(values, node, descend(row(values, row(parents, node)), row(inputs, node)))
+        return node, descend(row(values, row(parents, node)), row(inputs, node))
 
-    return lax.fori_loop(0, edges, visit, start) if edges else start
+    if not edges:
+        return start
+    return in_order(edges, visit, with_rows, start, lambda: edges - 1 - parents[::-1])
+
+
+def _last_to_reach(links: Int[Array, "steps links"], nodes: int) -> Int[Array, " nodes"]:
+    """For each node, the last step that links to it, or -1. In a network there may be several."""
+    steps = jnp.arange(len(links), dtype=jnp.int32)
+    return jnp.full(nodes, -1, jnp.int32).at[links].max(steps[:, None])
 
 
 def _up_adjoint(join: Join, saved: tuple, adjoints: PyTree) -> tuple:
@@ -83,20 +78,24 @@ def _up_adjoint(join: Join, saved: tuple, adjoints: PyTree) -> tuple:
     leaves = len(jax.tree.leaves(values)[0]) - inner
 
     def visit(step: Array, carry: tuple) -> tuple:
-        of_values, of_inputs = carry
         index = inner - 1 - step
         first, second = row(children, index)
         joined, pull = jax.vjp(join, row(values, first), row(values, second), row(inputs, index))
-        seeds = _settled(row(of_values, leaves + index))
+        seeds = _settled(row(carry[0], leaves + index))
         seeds = jax.tree.map(
             lambda x, seed: np.zeros(x.shape, float0) if seed is None else seed, joined, seeds
         )
-        to_first, to_second, to_input = _floats(pull(seeds))
-        of_values = add_to_row(add_to_row(of_values, first, to_first), second, to_second)
-        return of_values, _with_row(of_inputs, index, to_input)
+        return (first, second, index), _floats(pull(seeds))
+
+    def store(carry: tuple, places: tuple, pulled: tuple) -> tuple:
+        of_values = add_to_rows(add_to_rows(carry[0], places[0], pulled[0]), places[1], pulled[1])
+        return of_values, with_rows(carry[1], places[2], pulled[2])
+
+    def awaited() -> Array:
+        return _last_to_reach(children[::-1], leaves + inner)[leaves:][::-1]
 
     start = _floats(adjoints), jax.tree.map(jnp.zeros_like, _floats(inputs))
-    of_values, of_inputs = lax.fori_loop(0, inner, visit, start)
+    of_values, of_inputs = in_order(inner, visit, store, start, awaited)
     return jax.tree.map(lambda array: array[:leaves], of_values), of_inputs, None
 
 
@@ -107,16 +106,20 @@ def _floats(arrays: PyTree) -> PyTree:
 
 def _down_adjoint(descend: Descend, saved: tuple, adjoints: PyTree) -> tuple:
     values, inputs, parents = saved
+    edges = len(parents)
 
     def pull(above: PyTree, own: PyTree, adjoint: PyTree) -> tuple:
         return jax.vjp(descend, above, own)[1](adjoint)
 
-    def visit(node: Array, totals: PyTree) -> PyTree:
+    def visit(node: Array, totals: PyTree) -> tuple:
         parent = row(parents, node)
         to_parent, _ = pull(row(values, parent), row(inputs, node), row(totals, node))
-        return add_to_row(totals, parent, to_parent)
+        return parent, to_parent
 
-    totals = lax.fori_loop(0, len(parents), visit, adjoints) if len(parents) else adjoints
+    def awaited() -> Array:
+        return _last_to_reach(parents[:, None], edges + 1)[:-1]
+
+    totals = in_order(edges, visit, add_to_rows, adjoints, awaited) if edges else adjoints
     above, below = (
         jax.tree.map(lambda x: x[parents], values),
         jax.tree.map(lambda x: x[:-1], totals),

@@ -7,7 +7,8 @@ import numpy as np
 from jax import Array, lax
 from jaxtyping import Int
 
-from ppl_lang.trees.sweeps import fold_up, row
+from ppl_lang.trees.layout import in_any_chain, row, wide
+from ppl_lang.trees.sweeps import fold_up
 
 
 class Topology(NamedTuple):
@@ -59,6 +60,17 @@ def renumbered(
     """Restore the numbering after an edit. Also gives the old number of each node."""
     inner = len(children)
     languages = inner + 1
+    search = _queue_by_level if wide.value else _queue_by_node
+    queue = search(children, jnp.full(inner + 1, root, jnp.int32))
+    numbers = jnp.arange(languages + inner, dtype=jnp.int32)
+    old = numbers.at[languages:].set(queue[:inner][::-1])
+    new = numbers.at[old].set(numbers)
+    return Topology.from_children(new[children[old[languages:] - languages]]), old
+
+
+def _queue_by_node(children: Array, start: Array) -> Array:
+    """The inner nodes, breadth first, from a queue that is filled with the root."""
+    languages = len(children) + 1
 
     def visit(head: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
         queue, tail = carry
@@ -68,8 +80,23 @@ def renumbered(
             tail += child >= languages
         return queue, tail
 
-    queue, _ = lax.fori_loop(0, inner, visit, (jnp.full(inner + 1, root, jnp.int32), jnp.int32(1)))
-    numbers = jnp.arange(languages + inner, dtype=jnp.int32)
-    old = numbers.at[languages:].set(queue[:inner][::-1])
-    new = numbers.at[old].set(numbers)
-    return Topology.from_children(new[children[old[languages:] - languages]]), old
+    return lax.fori_loop(0, len(children), visit, (start, jnp.int32(1)))[0]
+
+
+def _queue_by_level(children: Array, start: Array) -> Array:
+    """The same queue: the root, and then the inner children of all that it holds so far."""
+    inner, languages = len(children), len(children) + 1
+
+    def grow(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        queue, _, length = carry
+        below = children[queue[:inner] - languages].ravel()
+        found = (below >= languages) & (jnp.arange(2 * inner) < 2 * length)
+        places = jnp.cumsum(found, dtype=jnp.int32)
+        queue = queue.at[jnp.where(found, places, len(queue))].set(below, mode="drop")
+        return queue, length, jnp.minimum(1 + places[-1], inner)
+
+    def is_growing(carry: tuple[Array, Array, Array]) -> Array:
+        """An illegal proposal may not reach all the nodes."""
+        return in_any_chain((carry[1] < carry[2]) & (carry[2] < inner))
+
+    return lax.while_loop(is_growing, grow, (start, jnp.int32(0), jnp.int32(1)))[0]
