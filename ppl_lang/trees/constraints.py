@@ -12,7 +12,8 @@ from jaxtyping import Bool, Float, Int
 from ppl_lang.data import Calibration, InputError
 from ppl_lang.data.ancestors import ANCESTOR_EDGE
 from ppl_lang.trees.age_densities import quantiles, standard
-from ppl_lang.trees.sweeps import fold_up, row
+from ppl_lang.trees.layout import row
+from ppl_lang.trees.sweeps import fold_up
 from ppl_lang.trees.topology import Topology
 from ppl_lang.trees.tree import Tree
 
