@@ -185,3 +185,13 @@ def test_a_dask_cluster_that_loses_a_worker(data, unbroken, tmp_path, eager):
         run = ppl_lang.fit(data, out=folder, scheduler=cluster.scheduler_address, **OPTIONS)
     assert killed[0] < iterations(folder)
     assert_same(run, unbroken)
+
+
+@pytest.mark.parametrize("name", ["state.npz", "chain-1.draws", "job.json"])
+def test_a_damaged_checkpoint_is_refused(command, unbroken, tmp_path, name):
+    folder = shutil.copytree(unbroken.folder, tmp_path / "run")
+    (folder / "summary.json").unlink()
+    os.truncate(folder / "checkpoint" / name, 100)
+    for arguments in ["summary"], ["report"], ["fit", "--resume"]:
+        outcome = command(*arguments, folder)
+        assert (outcome.status, "cannot be read" in outcome.err) == (2, True)

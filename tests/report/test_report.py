@@ -216,7 +216,6 @@ def test_a_laplace_approximation_claims_nothing_of_other_trees(fitted, tmp_path)
     ("name", "content", "message"),
     [
         ("run.toml", None, "is not a run"),
-        ("summary.json", None, "has no results"),
         ("summary.json", "{}", "is damaged: it has no 'age_unit'"),
         ("summary.tree", "#NEXUS", "summary.tree"),
         ("posterior.nc", None, "posterior.nc is missing"),
