@@ -1,8 +1,10 @@
 """Draws as netCDF, and as text that is laid out as BEAST's, for Tracer and FigTree."""
 
+import io
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import h5netcdf
 import numpy as np
 import xarray as xr
 
@@ -15,12 +17,13 @@ from ppl_lang.trees.tree import EFFECTIVE_LENGTHS
 
 
 def write_netcdf(path: Path, data: xr.DataTree | xr.Dataset) -> None:
+    """By way of memory, as HDF5 crashes on a full disk. `to_netcdf` cannot do that under Dask."""
+    with h5netcdf.File(buffer := io.BytesIO(), "w") as file:
+        for node in (xr.DataTree(data) if isinstance(data, xr.Dataset) else data).subtree:
+            store = xr.backends.H5NetCDFStore(file, node.path, mode="w", lock=False)
+            node.to_dataset(inherit=False).dump_to_store(store)
     with replaced(path) as draft:
-        try:
-            data.to_netcdf(draft, engine="h5netcdf")
-        except RuntimeError as error:
-            # That is how HDF5 says that it could not close the file.
-            raise OSError(f"{path.name} does not fit on the disk, or cannot be written") from error
+        draft.write_bytes(buffer.getvalue())
 
 
 def write_chains(folder: Path, posterior: xr.Dataset, thinning: int) -> None:
