@@ -57,22 +57,26 @@ RINGE = (
 
 def inputs(folder, is_large, kind):
     """The data, and the options that go with them."""
-    family = folder / ("ie-bouckaert2012" if is_large else "semitic-kitchen2009")
-    ringe, dated = folder / "ringe-screened/characters.csv", family / "calibrations.csv"
+    ringe, large = folder / "ringe-screened/characters.csv", folder / "ie-bouckaert2012"
     if kind == "meanings":
         return folder / ("cldf-dyen" if is_large else "chapacuran-birchall2016/data.nex"), {}
     if kind == "joint" and not is_large:
         return ringe, FIXED
-    options = {} if kind == "undated" else {"calibrations": dated}
+    data = ppl_lang.read(
+        large / "data.nex" if is_large else folder / "semitic-traitlab/semitic.nex"
+    )
+    data, options = data.with_calibrations(large / "calibrations.csv") if is_large else data, {}
+    if kind == "undated":
+        data = replace(data, calibrations=())
     if kind == "ancestor":
-        claim = "Old_Irish=Irish_A,Scots_Gaelic" if is_large else "Geez=Tigre,Tigrinya"
+        claim = "Old_Irish=Irish_A,Scots_Gaelic" if is_large else "Gehez=Tigre,Tigrinya"
         options["ancestor"] = claim
     if kind == "joint":
         table = ppl_lang.read(ringe)
         structure = table.coded.columns(each != "lexical" for each in table.coded.types)
         structure = replace(structure, languages=tuple(RINGE.split()))
         options["structure"] = replace(table, coded=structure)
-    return family / "data.nex", options
+    return data, options
 
 
 def main(folder, size, *names):
