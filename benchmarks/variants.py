@@ -2,13 +2,16 @@
 
 python benchmarks/variants.py ../shared/data small|large [VARIANT…]
 
-Each is one chain in this process, so run it on one core. Where data have no calibrations, or a
+Each is one chain in a new process, so run it on one core. Where data have no calibrations, or a
 prior allows no ancient languages, the rate is fixed.
 """
 
 import resource
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpyro
@@ -79,22 +82,26 @@ def inputs(folder, is_large, kind):
     return data, options
 
 
+def measure(folder, size, name):
+    kind, options = VARIANTS[name]
+    data, more = inputs(Path(folder), size == "large", kind)
+    is_slow = size == "large" and name.startswith(("ctmc", "covarion", "pseudo"))
+    draws = 400 if is_slow else 2500
+    summary = ppl_lang.fit(data, draws=draws, chains=1, seed=1, **options | more).summary
+    root = summary["parameters"]["root_age"]
+    print(
+        f"{name}: {1000 * summary['sampling_cpu_seconds'] / root['ess']:.1f} CPU-ms a root;",
+        "root {mean:.0f} ± {sd:.0f}, ESS {ess:.0f}, R-hat {r_hat:.3f};".format(**root),
+        f"{len(summary['taxa'])} × {summary['traits']};",
+        f"{summary['cpu_seconds']:.0f} CPU-s in all;",
+        f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GiB",
+        flush=True,
+    )
+
+
 def main(folder, size, *names):
-    for name in names or VARIANTS:
-        kind, options = VARIANTS[name]
-        data, more = inputs(Path(folder), size == "large", kind)
-        is_slow = size == "large" and name.startswith(("ctmc", "covarion", "pseudo"))
-        draws = 400 if is_slow else 2500
-        summary = ppl_lang.fit(data, draws=draws, chains=1, seed=1, **options | more).summary
-        root = summary["parameters"]["root_age"]
-        print(
-            f"{name}: {1000 * summary['sampling_cpu_seconds'] / root['ess']:.1f} CPU-ms a root;",
-            "root {mean:.0f} ± {sd:.0f}, ESS {ess:.0f}, R-hat {r_hat:.3f};".format(**root),
-            f"{len(summary['taxa'])} × {summary['traits']};",
-            f"{summary['cpu_seconds']:.0f} CPU-s in all;",
-            f"peak so far {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GiB",
-            flush=True,
-        )
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        list(pool.map(partial(measure, folder, size), names or VARIANTS))
 
 
 if __name__ == "__main__":

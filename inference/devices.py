@@ -9,10 +9,12 @@ from platformdirs import user_cache_path
 
 from ppl_lang.data import InputError
 
-# XLA keeps to half of a CPU's widest vectors unless it is told otherwise.
-COMPILER_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
-# Where all the chains run in one vectorised program, in the wide layout.
-IN_LOCKSTEP = {"gpu"}
+COMPILER_OPTIONS: dict[str, str | bool | int] = {
+    # XLA keeps to half of a CPU's widest vectors unless it is told otherwise.
+    "xla_cpu_prefer_vector_width": 512,
+    # With several rate categories, YNNPACK's kernels take gigabytes, and are slower.
+    "xla_cpu_experimental_ynn_fusion_type": "",
+}
 _CACHE_BYTES = 1 << 30
 
 
