@@ -16,6 +16,8 @@ COMPILER_OPTIONS: dict[str, str | bool | int] = {
     "xla_cpu_experimental_ynn_fusion_type": "",
 }
 _CACHE_BYTES = 1 << 30
+# Where all the chains run in one vectorised program, in the wide layout.
+IN_LOCKSTEP = {"gpu"}
 
 
 def cache_folder() -> Path:
