@@ -26,7 +26,7 @@ def main(arguments):
     cpu_seconds = usage.ru_utime + usage.ru_stime
     print(
         f"exit {done.returncode} after {seconds:.0f} s, {cpu_seconds:.0f} CPU-s,"
-        f" {usage.ru_maxrss / 2**20:.2f} GiB for {summary['chains']} chains",
+        f" {usage.ru_maxrss / 2**20:.2f} GiB in the largest process",
         *summary["problems"],
     )
     for name, each in summary["parameters"].items():
