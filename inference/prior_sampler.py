@@ -13,12 +13,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jax.flatten_util import ravel_pytree
 from jaxtyping import Bool, Float, Int
 from numpyro.primitives import Messenger
 
 from ppl_lang.distributions import TreePrior
 from ppl_lang.inference import tree_moves
+from ppl_lang.inference.chart import Chart
 from ppl_lang.inference.guide import Guide
 from ppl_lang.inference.metropolis import accept_or_reject, acceptance, stay
 from ppl_lang.inference.sites import Site
@@ -142,14 +142,11 @@ def _rearrange(prior: Target, point: Point, noise: Float[Array, "steps 5"]) -> P
 def _trajectory(
     prior: Target, point: Point, step_size: Array, momentum: Array, uniform: Array
 ) -> tuple[Point, Array]:
-    space, memo = prior.tree_space.coordinates(point.tree.topology), prior.memo(point)
-    position, unravel = ravel_pytree((space.from_ages(point.tree.ages), prior.unconstrain(point)))
+    chart = Chart(prior, point, prior.memo(point))
 
     def log_density(position: Array) -> tuple[Array, Point]:
-        coordinates, values = unravel(position)
-        tree = point.tree._replace(ages=space.to_ages(coordinates))
-        moved, density = prior.constrain(point._replace(tree=tree), values, memo)
-        return density.log_prior + space.log_jacobian(coordinates, tree.ages), moved
+        moved, density = chart.locate(position)
+        return density.log_prior, moved
 
     def leap(carry: tuple[Array, Array, Point], ends_a_step: Array) -> tuple[Any, Array]:
         """The end of one leapfrog step and the start of the next, which share a gradient."""
@@ -160,7 +157,7 @@ def _trajectory(
         momentum += step_size / 2 * slope
         return (position + step_size * momentum, momentum, moved), log_joint
 
-    start = position, momentum[: len(position)], point
+    start = chart.position, momentum[: len(chart.position)], point
     (_, _, moved), log_joints = lax.scan(leap, start, jnp.arange(_LEAPFROG_STEPS + 1) > 0)
     log_ratio = log_joints[-1] - log_joints[0]
     return accept_or_reject(uniform, log_ratio, moved, point), acceptance(log_ratio)

@@ -1,6 +1,5 @@
 """One iteration as a portable program, which a worker runs without the model or its data."""
 
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache, partial
@@ -18,6 +17,7 @@ from ppl_lang.inference.guide import Guide
 from ppl_lang.inference.iteration import Info, Tuning, iterate
 from ppl_lang.inference.metropolis import Reports
 from ppl_lang.inference.target import Point, Target
+from ppl_lang.runs.folder import replaced
 from ppl_lang.trees import Topology, Tree
 from ppl_lang.trees.layout import wide
 
@@ -73,11 +73,11 @@ def cached(key: str | None, trace: Callable[[], bytes]) -> bytes:
     path = cache_folder() / "programs" / key
     with suppress(OSError):
         return path.read_bytes()
-    program, draft = trace(), path.with_suffix(f".{os.getpid()}")
+    program = trace()
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(program)
-        draft.replace(path)
+        with replaced(path) as draft:
+            draft.write_bytes(program)
         for old in sorted(path.parent.iterdir(), key=lambda x: x.stat().st_mtime)[:-_MOST_CACHED]:
             old.unlink()
     return program

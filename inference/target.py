@@ -32,6 +32,10 @@ class Point(NamedTuple):
     tree: Tree
     values: dict[str, Array]
 
+    def draw(self, index: int | np.integer | np.ndarray) -> "Point":
+        """One or some of the points, where every array has a first axis of draws."""
+        return jax.tree.map(lambda x: np.asarray(x)[index], self)
+
 
 class Density(NamedTuple):
     log_prior: Float[Array, ""]

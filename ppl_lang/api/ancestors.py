@@ -46,8 +46,7 @@ def ancestors(
 
     total = len(points.tree.ages)
     chosen = np.linspace(0, total - 1, min(total, _MOST_DRAWS)).round().astype(int)
-    points = jax.device_get(points)
-    each = [answers(jax.tree.map(lambda x, draw=draw: x[draw], points)) for draw in chosen]
+    each = [answers(points.draw(draw)) for draw in chosen]
     is_clade, chances = jax.tree.map(lambda *x: np.mean(x, axis=0), *each)
     warnings = ["The run has no clock, so its root and this ancestor's place are loose."]
     return {

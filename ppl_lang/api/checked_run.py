@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 import xarray as xr
 
@@ -11,7 +10,6 @@ from ppl_lang.api.options import SHIPPED
 from ppl_lang.api.reopen import OwnModel, reopen, stored_inputs
 from ppl_lang.api.study import Study
 from ppl_lang.data import InputError
-from ppl_lang.inference import Point
 from ppl_lang.runs.folder import opened, read_summary
 
 # In each chain. Narrow bounds hold in only a few of a thousand draws of a prior.
@@ -66,10 +64,6 @@ def checked_run(run: str | Path, may_be_approximate: bool = False) -> CheckedRun
             "posterior itself. Fit it again without --method map."
         )
     return checked
-
-
-def draw_of(points: Point, index: int | np.ndarray) -> Point:
-    return jax.tree.map(lambda x: np.asarray(x)[index], points)
 
 
 def checked_prior_draws(draws: int | None) -> int:

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from ppl_lang.api.checked_run import draw_of
 from ppl_lang.api.reopen import Reopened
 from ppl_lang.api.unit_scores import units_of
 from ppl_lang.data import MISSING, Traits
@@ -28,7 +27,7 @@ def observed_by(run: Reopened, is_own: bool) -> list[Observed]:
             is_free = is_own and isinstance(data, Traits)
             found.append(Observed(data, {} if is_free else _conditions(sites[name]["fn"], data)))
 
-    jax.eval_shape(look, draw_of(run.points, 0))
+    jax.eval_shape(look, run.points.draw(0))
     return found
 
 

@@ -14,7 +14,7 @@ from ppl_lang.analysis.leave_one_out import (
     left_out,
     total_error,
 )
-from ppl_lang.api.checked_run import CheckedRun, checked_run, draw_of
+from ppl_lang.api.checked_run import CheckedRun, checked_run
 from ppl_lang.api.comparable import difference, observed_by
 from ppl_lang.api.reopen import OwnModel, Reopened, reopen
 from ppl_lang.api.unit_scores import unit_scores, units_of
@@ -97,7 +97,7 @@ def _scored(
     target, chains = opened.study.target, run.summary["chains"]
     places = np.arange(len(opened.points.tree.ages)).reshape(chains, -1)
     places = places[:, :: -(-places.size // _MOST_DRAWS)]
-    points = draw_of(opened.points, places.ravel())
+    points = opened.points.draw(places.ravel())
     parts = [unit_scores(target, name, points) for name in target.observed]
     result = left_out(np.hstack([part.logs for part in parts]).reshape(*places.shape, -1))
     warnings += [f"{run.folder}: {text}" for part in parts for text in part.warnings]

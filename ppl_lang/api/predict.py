@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 
 from ppl_lang.analysis.predictive import Statistics, against_replicates, separations
-from ppl_lang.api.checked_run import at_least, checked_run, draw_of
+from ppl_lang.api.checked_run import at_least, checked_run
 from ppl_lang.api.findings import kept
 from ppl_lang.api.reopen import OwnModel, reopen
 from ppl_lang.api.replicates import replicator
@@ -29,7 +29,7 @@ def predict(
     if not study.target.observed:
         raise InputError("The model observes no likelihood of ppl-lang's, so it draws no data.")
     places = np.linspace(0, len(points.tree.ages) - 1, draws).round().astype(int)
-    chosen, rng = [draw_of(points, place) for place in places], np.random.default_rng(seed)
+    chosen, rng = [points.draw(place) for place in places], np.random.default_rng(seed)
     depths = _mean_depths(study, chosen)
     checks = [
         check

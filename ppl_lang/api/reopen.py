@@ -83,7 +83,7 @@ def reopen(run: str | Path, model: OwnModel = None) -> Reopened:
 
 
 def _has_the_densities(target: Target, points: Point, values: dict[str, np.ndarray]) -> bool:
-    prior, likelihood = jax.jit(target.density)(jax.tree.map(lambda x: x[0], points))
+    prior, likelihood = jax.jit(target.density)(points.draw(0))
     total, stored = (values[name][0] for name in ("log_posterior", "log_likelihood"))
     # The run sums over the contacts' outcomes, where the density holds them.
     gaps = np.abs([prior - (total - stored), 0 if target.mixture else likelihood - stored])

@@ -1,15 +1,14 @@
 """`sensitivity`: what a result depends on."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import jax
 import numpy as np
 
 from ppl_lang.api.findings import kept
-from ppl_lang.api.reopen import reopen
+from ppl_lang.api.reopen import OwnModel, reopen
 from ppl_lang.data import InputError, nearest_name
 from ppl_lang.data.names import listed as listed_names
 from ppl_lang.inference import Target
@@ -29,7 +28,7 @@ def sensitivity(
     run: str | Path,
     target: Asked | None = None,
     what_if: Change | Sequence[Change] = (),
-    model: str | Callable[..., Any] | None = None,
+    model: OwnModel = None,
 ) -> dict[str, Any]:
     """The derivatives of a posterior mean in every prior, calibration and weight, ranked.
 
@@ -44,7 +43,7 @@ def sensitivity(
     if target is None and study.relative:
         target = _least_certain(figures)
         warnings.append(f"The run gives no years, so the target is {target}.")
-    first = jax.tree.map(lambda x: x[0], points)
+    first = points.draw(0)
     asked = quantity(target or "root_age", posterior, first, study.relative, not study.undated)
     knobs, weights = Knobs(posterior, points, not study.relative), Weights(posterior)
     listed = knobs.listed + weights.listed

@@ -3,7 +3,6 @@
 from functools import partial
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
 from ppl_lang.api.events import catastrophe_counts
@@ -45,9 +44,9 @@ def plan_simulation(asked: SimulateOptions, rng: np.random.Generator) -> Plan:
             raise InputError(f"A run decides the rest of a simulation, so drop {listed(unused)}.")
         study, points = reopen(asked.run, asked.model if "model" in given else None)
         draw = rng.integers(len(points.tree.ages))
-        tree, values = jax.tree.map(lambda x: x[draw], points)
+        point = points.draw(draw)
         calibrations = study.dataset.calibrations
-        return Plan(study.target, tree, None, 0, values, 1.0, calibrations)
+        return Plan(study.target, point.tree, None, 0, point.values, 1.0, calibrations)
     if unused := sorted(given & NOT_FOR_SIMULATE):
         raise InputError(f"simulate reads no data, so drop {listed(unused)}.")
 

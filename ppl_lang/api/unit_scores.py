@@ -18,7 +18,6 @@ from numpyro.distributions import biject_to
 from scipy.special import logsumexp
 
 from ppl_lang.analysis.cell_scores import cell_scores
-from ppl_lang.api.checked_run import draw_of
 from ppl_lang.data import Traits
 from ppl_lang.data.names import listed
 from ppl_lang.distributions.plates import CHARACTER_PLATE, MEANING_PLATE
@@ -51,7 +50,7 @@ def unit_scores(target: Target, name: str, points: Point) -> UnitScores:
     """For the observed site `name`."""
     data = target.observed[name]
     units, places = units_of(data)
-    draws = [draw_of(points, index) for index in range(len(points.tree.ages))]
+    draws = [points.draw(index) for index in range(len(points.tree.ages))]
     plates = {CHARACTER_PLATE: list(data.labels), MEANING_PLATE: units}
     own = {
         site: plate

@@ -20,14 +20,14 @@ def batched(points: Point) -> Point:
     if total < _LEAST_DRAWS:
         raise InputError(f"This needs {_LEAST_DRAWS} draws at least, and the run has {total}.")
     rows = np.linspace(0, total - 1, min(total, _MOST_DRAWS) // BATCHES * BATCHES).round()
-    return jax.tree.map(lambda x: np.asarray(x)[rows.astype(int)], points)
+    return points.draw(rows.astype(int))
 
 
 def by_batch(function: Callable[[Point], Any], points: Point) -> Iterator[Any]:
     """The function's values in each stretch of the draws."""
     compiled = jax.jit(lambda batch: jax.lax.map(function, batch))
     for rows in np.arange(len(points.tree.ages)).reshape(BATCHES, -1):
-        yield jax.device_get(compiled(jax.tree.map(lambda x, rows=rows: x[rows], points)))
+        yield jax.device_get(compiled(points.draw(rows)))
 
 
 def at_draws(function: Callable[[Point], Any], points: Point) -> Any:

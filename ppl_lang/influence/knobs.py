@@ -109,7 +109,7 @@ def _constants(target: Target, points: Point) -> tuple[dict[str, np.ndarray], li
         return found
 
     rows = np.linspace(0, len(points.tree.ages) - 1, 20).astype(int)
-    tried = [jax.tree.map(lambda x, row=row: x[row], points) for row in rows]
+    tried = [points.draw(row) for row in rows]
     tried += start_points(target, [np.random.default_rng(0)])
     found = jax.device_get([numbers(jax.tree.map(_like, x, tried[0])) for x in tried])
     constants, left_out = {}, []
