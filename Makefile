@@ -19,6 +19,7 @@ lint: .venv/installed
 demo: .venv/installed
 	rm -rf build/demo
 	$(BIN)/ppl-lang fit ppl_lang/examples/simulated.nex --out build/demo
+	@echo "Open build/demo/report.html in a browser."
 
 verify: .venv/installed
 	$(BIN)/pytest tests/distributions tests/homoplasy/test_draws.py -k "draws or simulator or own_survival"
@@ -35,7 +36,11 @@ bench: .venv/installed
 	$(BIN)/python benchmarks/scaling.py
 	for seed in 1 2 3; do $(BIN)/python benchmarks/race.py $(SHARED)/race --seed $$seed || exit; done
 
+TOO_OLD := ppl-lang needs Python 3.12 or later, and $(PYTHON) is %d.%d. \
+	Name a newer one, as in: make demo PYTHON=python3.12
+
 .venv/installed: pyproject.toml
+	@$(PYTHON) -c 'from sys import exit, version_info as v; v >= (3, 12) or exit("$(TOO_OLD)" % v[:2])'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@
