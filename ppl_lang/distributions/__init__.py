@@ -5,6 +5,7 @@ from ppl_lang.distributions.birth_death import BirthDeath, Yule
 from ppl_lang.distributions.catastrophes import Catastrophes
 from ppl_lang.distributions.contacts import sample_contacts
 from ppl_lang.distributions.dollo import StochasticDollo
+from ppl_lang.distributions.gamma_family import Beta, Dirichlet, Gamma
 from ppl_lang.distributions.homoplasy import Homoplasy, InheritedStates
 from ppl_lang.distributions.likelihood import Likelihood
 from ppl_lang.distributions.outliers import Outliers
@@ -15,10 +16,13 @@ from ppl_lang.distributions.quintets import Changes, Quintets
 from ppl_lang.distributions.tree_priors import TreePrior, UniformRootAge, sample_tree
 
 __all__ = [
+    "Beta",
     "BinaryLikelihood",
     "BirthDeath",
     "Catastrophes",
     "Changes",
+    "Dirichlet",
+    "Gamma",
     "Homoplasy",
     "InheritedStates",
     "LabelledPlate",

@@ -6,9 +6,10 @@ import numpy as np
 import numpyro
 from jax import Array
 from jaxtyping import Float
-from numpyro.distributions import Dirichlet, Distribution, constraints
+from numpyro.distributions import Distribution, constraints
 from scipy.special import comb, gammaln
 
+from ppl_lang.distributions.gamma_family import Dirichlet
 from ppl_lang.distributions.plates import CONTACT_PLATE
 from ppl_lang.trees import Tree, per_topology
 from ppl_lang.trees.contacts import Anchors, Contacts, languages_below, shared_ages

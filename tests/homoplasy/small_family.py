@@ -15,6 +15,7 @@ from ppl_lang.data import Characters
 from ppl_lang.data.characters import Character
 from ppl_lang.distributions import (
     Changes,
+    Dirichlet,
     Homoplasy,
     InheritedStates,
     Outliers,
@@ -74,7 +75,7 @@ def model(data, calibrations):
     rate = numpyro.sample("change_rate", dist.LogNormal(np.log(2e-4), 0.5))
     with tree.edges():
         lengths = numpyro.sample(EFFECTIVE_LENGTHS, dist.LogNormal(jnp.log(tree.lengths), 0.7))
-    strengths = dist.Dirichlet(np.array(FOUR.strengths))
+    strengths = Dirichlet(np.array(FOUR.strengths))
     characters = Homoplasy(
         tree,
         Changes(lengths[:, None], rate, FOUR.to_homoplastic, FOUR.from_homoplastic, FOUR.shape),
