@@ -5,9 +5,9 @@ SHARED ?= ../shared
 .PHONY: test lint demo verify bench
 
 test: lint
-	$(BIN)/pytest -n auto --dist loadfile
+	$(BIN)/pytest -n auto --dist loadfile --no-loadscope-reorder
 
-# mypy does not follow setuptools' package-dir, so it checks the tree as it is installed.
+# mypy and import-linter do not follow setuptools' package-dir, so they check the tree as it is installed.
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -15,6 +15,7 @@ lint: .venv/installed
 	cp -r ppl_lang build/assembled/ && cp -r models inference build/assembled/ppl_lang/
 	cd build/assembled && ../../$(BIN)/mypy --config-file ../../pyproject.toml \
 		--cache-dir ../../.mypy_cache -p ppl_lang
+	cd build/assembled && ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache
 
 demo: .venv/installed
 	rm -rf build/demo

@@ -8,6 +8,7 @@ from jaxtyping import Float, Int
 
 from ppl_lang.analysis.posterior import is_dated
 from ppl_lang.analysis.unrooted import rooted_at_first
+from ppl_lang.trees.stacks import clade_sums
 
 # Clades and contacts that are less likely than this are not listed.
 LEAST_LISTED = 0.01
@@ -28,12 +29,8 @@ class Clades:
         self.rooted = rooted or is_dated(posterior)
         if not self.rooted:
             self.parents, self.lengths = rooted_at_first(posterior)
-        hashes = np.zeros(self.ages.shape, np.uint64)
-        count = len(self.languages)
-        hashes[:, :count] = np.random.default_rng(0).integers(1 << 64, size=count, dtype=np.uint64)
-        trees = np.arange(len(hashes))
-        for node in range(edges):
-            hashes[trees, self.parents[:, node]] += hashes[:, node]
+        bits = np.random.default_rng(0).integers(1 << 64, size=len(self.languages), dtype=np.uint64)
+        hashes = clade_sums(self.parents, bits)
 
         # The places of clade c, in the flattened `of`, are _places[_starts[c] : _starts[c + 1]].
         self._places = np.argsort(hashes, axis=None)

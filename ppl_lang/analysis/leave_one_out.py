@@ -34,10 +34,15 @@ def left_out(logs: Float[np.ndarray, "chains draws units"]) -> LeftOut:
     log_weights = np.stack(weights, axis=-1)
     scores = logsumexp(log_weights + logs, axis=(0, 1))
     penalties = logsumexp(logs, axis=(0, 1)) - np.log(count) - scores
-    trusted = np.array(pareto_k) <= min(1 - 1 / np.log10(count), 0.7)
+    trusted = np.array(pareto_k) <= most_pareto_k(count)
     doubt = np.maximum(logs.var(axis=(0, 1)), penalties)[~trusted].sum()
     mc_error = mean_error(count * np.exp(log_weights).sum(axis=-1))
     return LeftOut(scores, penalties, np.array(pareto_k), trusted, float(doubt), mc_error)
+
+
+def most_pareto_k(draws: int) -> float:
+    """Above this shape of their tail, so many importance weights cannot be trusted."""
+    return min(1 - 1 / np.log10(draws), 0.7)
 
 
 def _smoothed(logs: Trace) -> tuple[Trace, float]:

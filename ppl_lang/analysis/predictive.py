@@ -6,6 +6,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from ppl_lang.data import MISSING
+from ppl_lang.trees.stacks import clade_sums
 
 type Cells = Int[np.ndarray, "languages characters"]
 type Curve = Float[np.ndarray, " x"]
@@ -39,10 +40,7 @@ def separations(
     parents: Int[np.ndarray, " edges"], lengths: Float[np.ndarray, " edges"]
 ) -> Float[np.ndarray, "languages languages"]:
     """Half the path between each two languages: for living ones, their common ancestor's age."""
-    count = len(parents) // 2 + 1
-    below = np.eye(len(parents) + 1, count)
-    for node, parent in enumerate(parents):
-        below[parent] += below[node]
+    (below,) = clade_sums(parents[None], np.eye(len(parents) // 2 + 1))
     shared = below[:-1].T * lengths @ below[:-1]
     return (np.diag(shared)[:, None] + np.diag(shared)) / 2 - shared
 

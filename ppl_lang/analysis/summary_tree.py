@@ -10,6 +10,7 @@ from ppl_lang.analysis.clades import Clades
 from ppl_lang.analysis.summaries import hpd95
 from ppl_lang.analysis.unrooted import heights
 from ppl_lang.trees.newick import to_newick
+from ppl_lang.trees.topology import children_of
 
 
 def likeliest_splits(clades: Clades) -> dict[int, tuple[int, int]]:
@@ -18,7 +19,7 @@ def likeliest_splits(clades: Clades) -> dict[int, tuple[int, int]]:
     Each split was drawn, though perhaps not the whole tree. Parents come before their children.
     """
     count = len(clades.languages)
-    children = np.argsort(clades.parents, axis=1, kind="stable")
+    children = children_of(clades.parents).reshape(clades.parents.shape)
     pairs = np.sort(np.take_along_axis(clades.of, children, axis=1).reshape(-1, 2), axis=1)
     # The two halves of a split determine the clade that it divides.
     _, first = np.unique(pairs @ [len(clades.probabilities), 1], return_index=True)
@@ -71,7 +72,7 @@ def summary_newick(posterior: xr.Dataset, clades: Clades, with_support: bool = T
     ancestors = [np.full(len(trees), leaf) for leaf in range(count)]
     for clade in nodes[count:]:
         first, second = (ancestors[number[half]] for half in splits[clade])
-        ancestors.append(_common_ancestors(clades.parents, first, second))
+        ancestors.append(_meeting_nodes(clades.parents, first, second))
     ages = [clades.ages[trees, ancestor] for ancestor in ancestors]
     for age, annotation in zip(ages, annotations, strict=True):
         annotation["height"] = f"{age.mean():.6g}"
@@ -86,7 +87,7 @@ def summary_newick(posterior: xr.Dataset, clades: Clades, with_support: bool = T
     return to_newick(parents, np.mean(ages, axis=1), clades.languages, annotations)
 
 
-def _common_ancestors(
+def _meeting_nodes(
     parents: Int[np.ndarray, "trees edges"], first: np.ndarray, second: np.ndarray
 ) -> Int[np.ndarray, " trees"]:
     """A parent's number exceeds its child's, so the lower of two nodes is never the ancestor."""

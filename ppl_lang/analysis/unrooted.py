@@ -2,11 +2,10 @@
 
 import numpy as np
 import xarray as xr
-from jaxtyping import Float, Int
+from jaxtyping import Float
 
+from ppl_lang.trees.stacks import Parents
 from ppl_lang.trees.tree import EFFECTIVE_LENGTHS
-
-type Parents = Int[np.ndarray, "trees edges"]
 
 
 def heights(

@@ -1,25 +1,25 @@
 """`ancestors`: the cognate classes and states of a common ancestor."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from ppl_lang.api.reopen import reopen
 from ppl_lang.data import InputError, Traits
 from ppl_lang.data.ancestors import group_named
 from ppl_lang.inference import Point
 from ppl_lang.inference.target import OUTCOMES
+from ppl_lang.studies.reopen import OwnModel, reopen
+from ppl_lang.trees.stacks import evenly_spaced
 
 _MOST_DRAWS = 400
 
 
 def ancestors(
-    run: str | Path, clade: str | Sequence[str] = (), model: str | Callable[..., Any] | None = None
+    run: str | Path, clade: str | Sequence[str] = (), model: OwnModel = None
 ) -> dict[str, Any]:
     """The chance that the common ancestor of `clade` had each trait or state, over a run's draws.
 
@@ -37,7 +37,7 @@ def ancestors(
     @jax.jit
     def answers(point: Point) -> tuple[Array, dict[str, Array]]:
         topology, sites = point.tree.topology, target.sites_at(point)
-        node = jnp.argmax(topology.clade_sums(jnp.asarray(members, int)) == len(taxa))
+        node = topology.common_ancestor(members)
         given = {target.mixture: [point.values.get(OUTCOMES)]}
         return topology.clade_sizes()[node] == len(taxa), {
             name: sites[name]["fn"].ancestral(data, node, *given.get(name, []))
@@ -45,7 +45,7 @@ def ancestors(
         }
 
     total = len(points.tree.ages)
-    chosen = np.linspace(0, total - 1, min(total, _MOST_DRAWS)).round().astype(int)
+    chosen = evenly_spaced(total, min(total, _MOST_DRAWS))
     each = [answers(points.draw(draw)) for draw in chosen]
     is_clade, chances = jax.tree.map(lambda *x: np.mean(x, axis=0), *each)
     warnings = ["The run has no clock, so its root and this ancestor's place are loose."]

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ppl_lang.api.implied import implied_ages
-from ppl_lang.api.loading import PRIOR_DRAWS, Source
-from ppl_lang.api.options import ModelOptions
-from ppl_lang.api.study import prepare
+from ppl_lang.checks.implied import implied_ages
 from ppl_lang.data import MISSING, Characters, InputError, Joint
 from ppl_lang.data.audit import coverage, findings
+from ppl_lang.options.commands import ModelOptions
+from ppl_lang.options.loading import PRIOR_DRAWS, Source
+from ppl_lang.studies.study import prepare
 
 
 def check(data: Source, prior_draws: int = PRIOR_DRAWS, **options: Any) -> dict[str, Any]:

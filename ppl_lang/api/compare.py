@@ -14,12 +14,12 @@ from ppl_lang.analysis.leave_one_out import (
     left_out,
     total_error,
 )
-from ppl_lang.api.checked_run import CheckedRun, checked_run
-from ppl_lang.api.comparable import difference, observed_by
-from ppl_lang.api.reopen import OwnModel, Reopened, reopen
-from ppl_lang.api.unit_scores import unit_scores, units_of
+from ppl_lang.checks.checked_run import CheckedRun, checked_run
+from ppl_lang.checks.comparable import difference, observed_by
+from ppl_lang.checks.unit_scores import unit_scores, units_of
 from ppl_lang.data import InputError, Traits
 from ppl_lang.data.names import listed
+from ppl_lang.studies.reopen import OwnModel, Reopened, reopen
 
 _MOST_DRAWS = 2_000
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from ppl_lang.api.loading import Source, load
-from ppl_lang.api.options import CommandOptions
 from ppl_lang.data.writing import write
+from ppl_lang.options.commands import CommandOptions
+from ppl_lang.options.loading import Source, load
 
 
 def convert(

@@ -5,15 +5,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ppl_lang.api.checked_run import checked_prior_draws, checked_run
-from ppl_lang.api.findings import kept
-from ppl_lang.api.folds import Fold, run_fold
-from ppl_lang.api.options import FitOptions
-from ppl_lang.api.reopen import OwnModel, stored_inputs
+from ppl_lang.api.report import kept
+from ppl_lang.checks.checked_run import checked_prior_draws, checked_run
+from ppl_lang.checks.folds import Fold, run_fold
 from ppl_lang.data import Calibration, InputError
 from ppl_lang.data.names import listed
 from ppl_lang.data.selection import pick
 from ppl_lang.inference.workers import workers_for
+from ppl_lang.options.commands import FitOptions
+from ppl_lang.studies.reopen import OwnModel, stored_inputs
 
 # By default a fold may take so many times as long as the run did, and at least so many minutes.
 _PATIENCE, _LEAST_MINUTES = 3, 10
@@ -46,8 +46,8 @@ def cross_validate(
     given["seed"] = stored.options["seed"] if seed is None else seed
     settings: dict[str, Any] = {name: x for name, x in given.items() if x is not None}
     sampling = FitOptions.resolve(**settings)
-    known = stored.dated_study(model).target.tree_space.calibrations.calibrations
     inputs = stored_inputs(run, model)
+    known = stored.dated_study(inputs).target.tree_space.calibrations.calibrations
     folds = [Fold(inputs, each, sampling, prior_draws) for each in _chosen(known, calibration)]
 
     entries: dict[str, Any] = {x["name"]: x | {"retest": None} for x in _map(folds, sampling)}

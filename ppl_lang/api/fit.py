@@ -6,17 +6,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ppl_lang.api.best_tree import best_tree
-from ppl_lang.api.config import data_file
-from ppl_lang.api.job import new_job, stored_job
-from ppl_lang.api.loading import Source
-from ppl_lang.api.options import FitOptions
 from ppl_lang.api.report import report
 from ppl_lang.api.run import PRIOR_FILE, Run, stored_prior
-from ppl_lang.api.run_prior import run_prior
-from ppl_lang.api.sampling import Clock, sample
 from ppl_lang.data import InputError
+from ppl_lang.fitting.best_tree import best_tree
+from ppl_lang.fitting.job import new_job, stored_job
+from ppl_lang.fitting.run_prior import run_prior
+from ppl_lang.fitting.sampling import Clock, sample
 from ppl_lang.inference.devices import find_device
+from ppl_lang.options.commands import FitOptions
+from ppl_lang.options.config import data_file
+from ppl_lang.options.loading import Source
 from ppl_lang.runs.folder import claimed, locked, write_result
 from ppl_lang.runs.traces import write_chains, write_netcdf, write_summary_tree
 
@@ -58,12 +58,14 @@ def fit(
             if folder is not None:
                 stack.enter_context(claimed(folder, job.record))
                 job.store(folder)
-        method = best_tree if job.settings.method == "map" else sample
-        draws, summary, newick = method(job, folder, clock, stack)
+        is_map = job.settings.method == "map"
+        draws, summary, newick = (
+            best_tree(job, clock) if is_map else sample(job, folder, clock, stack)
+        )
         prior = partial(
             run_prior, job.study, draws["posterior"].to_dataset(), job.settings.prior_only
         )
-        run = Run(draws, summary, newick, job.record, job.tables, prior, None)
+        run = Run(draws, summary, newick, job.record, job.study.tables, prior, None)
         return run if folder is None else _stored(run, folder)
 
 

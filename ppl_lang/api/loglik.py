@@ -7,15 +7,15 @@ from typing import Any
 import jax
 import numpy as np
 
-from ppl_lang.api.events import catastrophe_counts, contact_values
-from ppl_lang.api.loading import Source, load
-from ppl_lang.api.model_choice import choose
-from ppl_lang.api.options import DataOptions, ModelOptions
-from ppl_lang.api.study import fixed_values
 from ppl_lang.data import MISSING, InputError, Traits
 from ppl_lang.data.errors import located
 from ppl_lang.data.newick import read_tree
 from ppl_lang.inference import Point, Target
+from ppl_lang.options.commands import DataOptions, ModelOptions
+from ppl_lang.options.loading import Source, load
+from ppl_lang.studies.events import catastrophe_counts, contact_values
+from ppl_lang.studies.model_choice import choose
+from ppl_lang.studies.study import fixed_values
 from ppl_lang.trees import Constraints
 from ppl_lang.trees.newick import from_newick
 

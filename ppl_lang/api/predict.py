@@ -9,13 +9,14 @@ import numpy as np
 from jax import Array
 
 from ppl_lang.analysis.predictive import Statistics, against_replicates, separations
-from ppl_lang.api.checked_run import at_least, checked_run
-from ppl_lang.api.findings import kept
-from ppl_lang.api.reopen import OwnModel, reopen
-from ppl_lang.api.replicates import replicator
-from ppl_lang.api.study import NOMINAL_ROOT_AGE, Study
+from ppl_lang.api.report import kept
+from ppl_lang.checks.checked_run import at_least, checked_run
+from ppl_lang.checks.replicates import replicator
 from ppl_lang.data import InputError, Traits
 from ppl_lang.inference import Point
+from ppl_lang.studies.reopen import OwnModel, reopen
+from ppl_lang.studies.study import NOMINAL_ROOT_AGE, Study
+from ppl_lang.trees.stacks import evenly_spaced
 from ppl_lang.trees.tree import EFFECTIVE_LENGTHS
 
 
@@ -28,7 +29,7 @@ def predict(
     study, points = reopen(stored.folder, model)
     if not study.target.observed:
         raise InputError("The model observes no likelihood of ppl-lang's, so it draws no data.")
-    places = np.linspace(0, len(points.tree.ages) - 1, draws).round().astype(int)
+    places = evenly_spaced(len(points.tree.ages), draws)
     chosen, rng = [points.draw(place) for place in places], np.random.default_rng(seed)
     depths = _mean_depths(study, chosen)
     checks = [

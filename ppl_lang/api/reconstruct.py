@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from ppl_lang import reconstruction
-from ppl_lang.api.loading import Source, load
-from ppl_lang.api.options import CommandOptions
 from ppl_lang.data import InputError, nearest_name
 from ppl_lang.data.newick import read_tree
+from ppl_lang.options.commands import CommandOptions
+from ppl_lang.options.loading import Source, load
 
 
 def reconstruct(

@@ -1,11 +1,12 @@
-"""`report`: the page of a run."""
+"""`report`: the page of a run, which is drawn again whenever a command adds a result."""
 
 from contextlib import nullcontext
 from pathlib import Path
+from typing import Any
 
 from ppl_lang.api.run import Run, blamed
 from ppl_lang.data import InputError
-from ppl_lang.runs.folder import replaced
+from ppl_lang.runs.folder import replaced, write_result
 
 
 def report(run: str | Path | Run, out: str | Path | None = None) -> Path:
@@ -27,3 +28,14 @@ def report(run: str | Path | Run, out: str | Path | None = None) -> Path:
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
     return path
+
+
+def kept(run: str | Path, name: str, result: dict[str, Any]) -> dict[str, Any]:
+    """Store the result as `name.json`, and redraw the report. A read-only run still answers."""
+    try:
+        write_result(Path(run), name, result)
+    except OSError as error:
+        warning = f"The result is not stored in {run}: {error.strerror}."
+        return result | {"warnings": [*result["warnings"], warning]}
+    report(run)
+    return result

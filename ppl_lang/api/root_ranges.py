@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from ppl_lang.analysis.bayes_factors import Chance, Hypothesis
-from ppl_lang.api.checked_run import checked_prior_draws, checked_run
-from ppl_lang.api.findings import kept
-from ppl_lang.api.folds import prior_faults
-from ppl_lang.api.reopen import OwnModel
+from ppl_lang.api.report import kept
+from ppl_lang.checks.checked_run import checked_prior_draws, checked_run
+from ppl_lang.checks.folds import prior_faults
 from ppl_lang.data import InputError
 from ppl_lang.distributions import TreePrior
 from ppl_lang.inference.prior_sampler import prior_ages
+from ppl_lang.studies.reopen import OwnModel, stored_inputs
 from ppl_lang.trees.constraints import FIXED_WIDTH
 
 type Range = str | Sequence[float]
@@ -39,7 +39,7 @@ def root_ranges(
     if not bounds:
         raise InputError("Give the ranges of the root's age, such as 6000-6500 8000-9000.")
     stored, prior_draws = checked_run(run), checked_prior_draws(prior_draws)
-    target = stored.dated_study(model).target
+    target = stored.dated_study(stored_inputs(run, model)).target
     warnings = stored.warnings + _cut_ranges(bounds, target.tree_space)
     root = np.array([target.tree_space.calibrations.family])
     posterior = stored.trace("root_age")[..., None]

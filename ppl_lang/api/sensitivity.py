@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ppl_lang.api.findings import kept
-from ppl_lang.api.reopen import OwnModel, reopen
+from ppl_lang.api.report import kept
+from ppl_lang.checks.checked_run import checked_run
 from ppl_lang.data import InputError, nearest_name
 from ppl_lang.data.names import listed as listed_names
 from ppl_lang.inference import Target
@@ -17,9 +17,9 @@ from ppl_lang.influence.batches import at_draws, batched, standard_error
 from ppl_lang.influence.dates import stated_dates, tied_bounds
 from ppl_lang.influence.knobs import Knob, Knobs
 from ppl_lang.influence.quantities import Asked, Quantity, quantity
-from ppl_lang.influence.weights import LIKELIHOOD, Weights
+from ppl_lang.influence.weights import LIKELIHOOD
 from ppl_lang.influence.what_if import what_if as reweighted
-from ppl_lang.runs.folder import read_summary
+from ppl_lang.studies.reopen import OwnModel, reopen
 
 type Change = str | Mapping[str, float]
 
@@ -35,9 +35,7 @@ def sensitivity(
     `target` is a parameter, `age[A,B]`, `clade[A,B]` or a JAX function of a draw. Each `what_if` is
     a finite change, as `{"Celtic.max": 3000}` or `"Celtic.min=2000; Celtic.max=3000"`.
     """
-    figures = read_summary(Path(run))
-    if figures.get("method") == "map":
-        raise InputError("Sensitivity needs draws from the posterior. Fit without --method map.")
+    figures = checked_run(run, may_be_prior=True).summary
     study, points = reopen(run, model)
     posterior, points, warnings = study.target, batched(points), []
     if target is None and study.relative:
@@ -45,8 +43,9 @@ def sensitivity(
         warnings.append(f"The run gives no years, so the target is {target}.")
     first = points.draw(0)
     asked = quantity(target or "root_age", posterior, first, study.relative, not study.undated)
-    knobs, weights = Knobs(posterior, points, not study.relative), Weights(posterior)
-    listed = knobs.listed + weights.listed
+    knobs = Knobs(posterior, points, not study.relative)
+    weights = knobs.weights
+    listed = knobs.listed + [Knob(name, "weight", 1.0) for name in weights.names]
     single = isinstance(what_if, str | Mapping)
     changes = [_checked(each, listed) for each in ([what_if] if single else what_if)]  # type: ignore[arg-type]
 
@@ -54,8 +53,8 @@ def sensitivity(
     if not np.isfinite(values).all():
         raise InputError(f"{asked.name} is not a finite number in every draw.")
     estimates, spans = derivatives.by_knob(posterior, knobs, points, asked, values)
-    estimates = np.hstack([estimates, derivatives.by_weight(weights, points, values)])
-    spans = np.append(spans, np.ones(len(weights.listed)))
+    estimates = np.hstack([estimates, derivatives.by_weight(posterior, weights, points, values)])
+    spans = np.append(spans, np.ones(len(weights.names)))
     unit = "years" if asked.is_age and not study.relative else ""
     slopes, errors = estimates.mean(axis=0), standard_error(estimates)
     rows = [_row(asked, unit, *each) for each in zip(listed, spans, slopes, errors, strict=True)]

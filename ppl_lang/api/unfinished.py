@@ -5,9 +5,9 @@ from typing import Any
 
 import xarray as xr
 
-from ppl_lang.api.job import stored_facts
-from ppl_lang.api.outline import Outline
 from ppl_lang.data import InputError
+from ppl_lang.fitting.job import stored_facts
+from ppl_lang.fitting.outline import Outline
 from ppl_lang.runs.checkpoint import Checkpoint
 from ppl_lang.runs.folder import opened
 

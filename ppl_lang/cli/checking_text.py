@@ -1,8 +1,6 @@
 """The results of checks as text for a terminal."""
 
-from collections.abc import Iterator, Sequence
-
-from ppl_lang.cli.printing import Result
+from ppl_lang.cli.printing import Result, aligned, central
 from ppl_lang.data.names import listed
 
 
@@ -14,8 +12,8 @@ def cross_validation(result: Result) -> str:
             figures = [_factor(each["bayes_factor"]), _p_value(each["p_value"])]
         lead, tail = each["name"], [*figures, each["verdict"]]
         for age in each["ages"]:
-            predicted = age["predicted"] and "{1:.0f} ({0:.0f}–{2:.0f})".format(*age["predicted"])
-            rows.append([lead, age["node"], age["text"], predicted or "", *tail])
+            predicted = central(age["predicted"])
+            rows.append([lead, age["node"], age["text"], predicted, *tail])
             lead, tail = "", [""] * 3
     flagged = [each["name"] for each in result["calibrations"] if each["flagged"]]
     ending = [f"Contradicted: {listed(flagged, 20) or 'none'}."]
@@ -24,7 +22,7 @@ def cross_validation(result: Result) -> str:
     untested = ("unconverged", "untestable")
     if names := [x["name"] for x in result["calibrations"] if x["verdict"] in untested]:
         ending.append(f"No verdict: {listed(names, 20)}.")
-    return "\n".join([*_aligned(rows), "", " ".join(ending)])
+    return "\n".join([*aligned(rows), "", " ".join(ending)])
 
 
 def root_ranges(result: Result) -> str:
@@ -37,7 +35,7 @@ def root_ranges(result: Result) -> str:
         f"Bayes factor for {x['first']} against {x['second']}: {_factor(x['bayes_factor'])}"
         for x in result["comparisons"]
     ]
-    return "\n".join([*_aligned(rows), *[""] * bool(pairs), *pairs])
+    return "\n".join([*aligned(rows), *[""] * bool(pairs), *pairs])
 
 
 def predictive(result: Result) -> str:
@@ -53,7 +51,7 @@ def predictive(result: Result) -> str:
         where = f"{len(outside)} of {len(each['x'])}{': ' * bool(outside)}{listed(outside, 3)}"
         verdict = "misfit" if each["flagged"] else "no misfit"
         rows.append([each["title"], _p_value(each["p_value"]), verdict, where])
-    return "\n".join([*_aligned(rows), "", f"From {result['draws']} replicates."])
+    return "\n".join([*aligned(rows), "", f"From {result['draws']} replicates."])
 
 
 def comparison(result: Result) -> str:
@@ -65,7 +63,7 @@ def comparison(result: Result) -> str:
         rows.append([each["run"], each["model"], score, gap, untrusted, f"{each['doubt']:.1f}"])
     verdict = "predicts best" if result["decisive"] else "scores highest, but not decisively"
     ending = f"With one {result['unit']} left out at a time, {result['best']} {verdict}."
-    return "\n".join([*_aligned(rows), "", ending])
+    return "\n".join([*aligned(rows), "", ending])
 
 
 def _factor(factor: Result | None) -> str:
@@ -79,8 +77,3 @@ def _factor(factor: Result | None) -> str:
 
 def _p_value(value: float) -> str:
     return f"{value:.3f}" if value >= 0.001 else "<0.001"
-
-
-def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -6,11 +6,11 @@ from typing import Annotated, Any
 import typer
 
 import ppl_lang
-from ppl_lang.api.config import data_file, run_folder
-from ppl_lang.api.options import NOT_FOR_SIMULATE, DataOptions, FitOptions, SimulateOptions
 from ppl_lang.cli import printing
 from ppl_lang.cli.flags import with_flags
 from ppl_lang.cli.shared import Data, Json, OptionalData, OwnModel, Run, show
+from ppl_lang.options.commands import NOT_FOR_SIMULATE, DataOptions, FitOptions, SimulateOptions
+from ppl_lang.options.config import data_file, run_folder
 
 app = typer.Typer()
 NOT_CONVERGED = 3

@@ -1,7 +1,7 @@
 """Results as text for a terminal."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ppl_lang.data.names import listed
@@ -15,6 +15,16 @@ _SENSITIVE = {
     "character": "Characters",
     "weight": "The likelihood as a whole",
 }
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def central(points: list[float] | None) -> str:
+    """The 2.5%, 50% and 97.5% points of an age, if it has them."""
+    return "{1:.0f} ({0:.0f}–{2:.0f})".format(*points) if points else ""
 
 
 def loglik(result: Result) -> str:
@@ -61,39 +71,38 @@ def sensitivity(result: Result) -> str:
 
 
 def summary(result: Result) -> str:
-    if result["method"] == "map":
-        return _best_tree(result)
+    title, verdict = _of_best_tree(result) if result["method"] == "map" else _of_chains(result)
+    return "\n".join([
+        title,
+        *_majority_tree(result),
+        "",
+        *_table(result),
+        "",
+        *_borrowing(result),
+        _headline(result),
+        verdict,
+        *(f"Problem: {problem}" for problem in result["problems"]),
+    ])  # fmt: skip
+
+
+def _of_chains(result: Result) -> tuple[str, str]:
     verdict = (
         "Converged" if result["converged"] else "NOT CONVERGED, so do not rely on these figures"
     )
     shown = "support" if result["age_unit"] == "none" else "support and mean age"
-    return "\n".join([
+    return (
         f"Majority-rule tree, with each clade's {shown}:",
-        *_majority_tree(result),
-        "",
-        *_table(result),
-        "",
-        *_borrowing(result),
-        _headline(result),
         "{} ({chains} chain(s) of {draws} draws, {wall_seconds:.0f} s).".format(verdict, **result),
-        *(f"Problem: {problem}" for problem in result["problems"]),
-    ])  # fmt: skip
+    )
 
 
-def _best_tree(result: Result) -> str:
+def _of_best_tree(result: Result) -> tuple[str, str]:
     verdict = "The optimiser converged" if result["converged"] else "NOT CONVERGED"
-    return "\n".join([
+    return (
         "The best tree found. This method gives no support for its clades:",
-        *_majority_tree(result),
-        "",
-        *_table(result),
-        "",
-        *_borrowing(result),
-        _headline(result),
         f"{verdict} ({result['wall_seconds']:.0f} s). Means and intervals are from a Laplace "
         "approximation on this one tree.",
-        *(f"Problem: {problem}" for problem in result["problems"]),
-    ])  # fmt: skip
+    )
 
 
 def _headline(result: Result) -> str:

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 import typer
 
 import ppl_lang
-from ppl_lang.api.options import CommandOptions
 from ppl_lang.cli.flags import with_flags
 from ppl_lang.cli.shared import Data, Json, show
 from ppl_lang.data.names import listed
+from ppl_lang.options.commands import CommandOptions
 
 app = typer.Typer()
 _METHODS = (

@@ -6,7 +6,8 @@ from ppl_lang.distributions.catastrophes import Catastrophes
 from ppl_lang.distributions.contacts import sample_contacts
 from ppl_lang.distributions.dollo import StochasticDollo
 from ppl_lang.distributions.gamma_family import Beta, Dirichlet, Gamma
-from ppl_lang.distributions.homoplasy import Homoplasy, InheritedStates
+from ppl_lang.distributions.homoplasy import Homoplasy
+from ppl_lang.distributions.inherited import InheritedStates
 from ppl_lang.distributions.likelihood import Likelihood
 from ppl_lang.distributions.outliers import Outliers
 from ppl_lang.distributions.plates import LabelledPlate, character_plate, meaning_plate

@@ -10,7 +10,6 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 from jaxtyping import Bool, Float, Int
-from numpyro.distributions import Distribution, constraints
 
 from ppl_lang.data import MISSING, Characters, InputError
 from ppl_lang.distributions.homoplasy_draws import descend, outlying
@@ -34,6 +33,16 @@ class Explanation(NamedTuple):
     outcomes: Int[Array, "contacts characters"]
     homoplastic_state: Int[Array, " characters"]  # -1 for none that several languages show
     outlier: Bool[Array, " characters"]
+
+
+class _Placed(NamedTuple):
+    """The cells on the network, before any outcome is chosen."""
+
+    layout: Layout
+    states: Int[Array, "languages characters"]
+    sharers: Int[Array, "languages characters"]
+    network: Network
+    shares: Float[Array, "steps 2"]
 
 
 class Homoplasy(Likelihood):
@@ -159,13 +168,15 @@ class Homoplasy(Likelihood):
         )
 
         def log_joint(state: Array) -> Array:
-            witness = jnp.minimum(state, sizes - 1)
-            return log_sum(twin._on_tree(data, jnp.vstack([states, witness]), outcomes[None]))[0]
+            placed = twin._placed(data, jnp.vstack([states, jnp.minimum(state, sizes - 1)]))
+            return log_sum(twin._log_hypotheses(placed, outcomes[None]))[0]
 
         ranks = np.arange(sizes.max())
         parts = self._parts(value, outcomes[None])[1][:, 0]
         follows = log_sum(parts[: len(layout.named)]) - log_sum(parts)
-        given = follows - log_sum(self._on_tree(value, states, outcomes[None]))[0]
+        given = (
+            follows - log_sum(self._log_hypotheses(self._placed(value, states), outcomes[None]))[0]
+        )
         is_state = (states[:, None] == ranks[:, None]).any(axis=0)
         is_state |= np.array(
             [[rank in (known or ()) for known in value.homoplastic] for rank in ranks]
@@ -190,12 +201,10 @@ class Homoplasy(Likelihood):
 
     def _parts(self, value: Characters, outcomes: Outcomes) -> tuple[Array, Array]:
         """The log chances of the outcomes; and given them, of each hypothesis and an outlier."""
-        layout, count = lay_out(value), len(value.labels)
-        states, changed = layout.states(self.inherited), self._changed(count)
-        network = per_topology(lambda: Network.of(self.tree, self.contacts))
-        shares = network.shares(self.tree, self.contacts)
-        sharers = per_topology(lambda: _sharers(states, layout.is_lone.shape[1]))
-        parts = self._log_hypotheses(layout, states, sharers, network, shares, outcomes)
+        count, changed = len(value.labels), self._changed(len(value.labels))
+        placed = self._placed(value, lay_out(value).states(self.inherited))
+        _, states, sharers, network, shares = placed
+        parts = self._log_hypotheses(placed, outcomes)
 
         if (seen := np.flatnonzero(changed)).size:
             log_seen = self._log_change_seen(seen, states[:, seen] != MISSING, network, shares)
@@ -206,23 +215,15 @@ class Homoplasy(Likelihood):
             parts = jnp.concatenate([parts + jnp.log1p(-self.outliers.weight), outlier])
         return self._log_chances(outcomes, jnp.broadcast_to(self.borrowability, count)), parts
 
-    def _on_tree(self, value: Characters, states: Array, outcomes: Outcomes) -> Array:
-        layout, network = lay_out(value), Network.of(self.tree, self.contacts)
-        sharers, shares = (
-            _sharers(states, layout.is_lone.shape[1]),
-            network.shares(self.tree, self.contacts),
-        )
-        return self._log_hypotheses(layout, states, sharers, network, shares, outcomes)
+    def _placed(self, value: Characters, states: Array) -> _Placed:
+        layout, network = lay_out(value), per_topology(lambda: Network.of(self.tree, self.contacts))
+        sharers = per_topology(lambda: layout.sharers(states))
+        return _Placed(layout, states, sharers, network, network.shares(self.tree, self.contacts))
 
     def _log_hypotheses(
-        self,
-        layout: Layout,
-        states: Array,
-        sharers: Array,
-        network: Network,
-        shares: Array,
-        outcomes: Outcomes,
+        self, placed: _Placed, outcomes: Outcomes
     ) -> Float[Array, "hypotheses choices characters"]:
+        layout, states, sharers, network, shares = placed
         count = states.shape[1]
         is_lone = jnp.asarray(layout.is_lone)[np.arange(count), states]
         cells = per_topology(lambda: Cells(*map(layout.by_column, (states, sharers, is_lone))))
@@ -293,27 +294,6 @@ class Homoplasy(Likelihood):
         )
 
 
-class InheritedStates(Distribution):
-    """For each polymorphic cell, which of its states came down the tree. All are as likely.
-
-    The sampler updates the characters side by side, so only `Homoplasy` may depend on the value.
-    """
-
-    support = constraints.dependent(is_discrete=True, event_dim=1)
-    pytree_aux_fields = ("data",)
-
-    def __init__(self, data: Characters) -> None:
-        self.data = data
-        super().__init__(event_shape=lay_out(data).polymorphic.sizes.shape)
-
-    def log_prob(self, value: Int[Array, " cells"]) -> Float[Array, ""]:
-        return -jnp.asarray(np.log(lay_out(self.data).polymorphic.sizes).sum())
-
-    def sample(self, key: Array, sample_shape: tuple[int, ...] = ()) -> Array:
-        sizes = lay_out(self.data).polymorphic.sizes
-        return 1.0 * jax.random.randint(key, self.shape(sample_shape), 0, sizes)
-
-
 def log_sum(logs: Float[Array, "terms ..."]) -> Float[Array, "..."]:
     """logsumexp over the first axis, with a finite gradient where every term is impossible."""
     if len(logs) == 1:
@@ -332,14 +312,3 @@ def draw_rows(
 
 def _safe_log(chances: Array) -> Array:
     return jnp.where(chances > 0, jnp.log(jnp.where(chances > 0, chances, 1.0)), -jnp.inf)
-
-
-def _sharers(
-    states: Int[Array, "languages characters"], room: int
-) -> Int[Array, "languages characters"]:
-    """How many languages have each cell's state, or 0 for a missing cell."""
-    characters = np.arange(states.shape[1])
-    tally = (
-        jnp.zeros((len(characters), room), jnp.int32).at[characters, states].add(states != MISSING)
-    )
-    return tally[characters, states]

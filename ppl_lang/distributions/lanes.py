@@ -59,6 +59,14 @@ class Layout(NamedTuple):
             chosen = jnp.asarray(poly.states)[np.arange(len(poly.sizes)), inherited.astype(int)]
         return jnp.asarray(self.cells).at[poly.language, poly.character].set(chosen)
 
+    def sharers(
+        self, states: Int[Array, "languages characters"]
+    ) -> Int[Array, "languages characters"]:
+        """How many languages have each cell's state, or 0 for a missing cell."""
+        characters = np.arange(states.shape[1])
+        tally = jnp.zeros(self.is_lone.shape, jnp.int32).at[characters, states]
+        return tally.add(states != MISSING)[characters, states]
+
     def counted(
         self, states: Int[Array, "languages characters"], changed: Bool[np.ndarray, " characters"]
     ) -> Bool[Array, "hypotheses characters"]:

@@ -17,6 +17,8 @@ from ppl_lang.figures.sheet import (
     width_of,
 )
 from ppl_lang.figures.summary_tree import LONGEST_NAME, SCALES
+from ppl_lang.trees.stacks import evenly_spaced
+from ppl_lang.trees.topology import children_of
 
 _TALLEST = 560.0
 # The file grows with the number of languages over all the trees that are drawn.
@@ -33,7 +35,7 @@ def tree_cloud(run: Results, trees: int | None = None) -> Figure:
     clades, languages = run.clades, run.tree.languages
     count = len(languages)
     trees = min(trees or int(np.clip(_MOST_TIPS // count, 20, 100)), len(clades.of))
-    chosen = np.linspace(0, len(clades.of) - 1, trees).round().astype(int)
+    chosen = evenly_spaced(len(clades.of), trees)
     parents = clades.parents[chosen]
     x = clades.ages[chosen] if run.dated else -heights(parents, clades.lengths[chosen])
     y, each = np.zeros(x.shape), np.arange(trees)
@@ -51,7 +53,7 @@ def tree_cloud(run: Results, trees: int | None = None) -> Figure:
     alpha, width = float(np.clip(12 / trees, 0.12, 0.8)), min(0.5, 0.2 * height / count)
     # Chains take turns, so that none lies on top of the rest.
     for tree in np.argsort(chosen % clades.draws, kind="stable"):
-        first, second = np.argsort(parents[tree], kind="stable").reshape(-1, 2).T
+        first, second = children_of(parents[tree]).T
         forks = np.stack([first, parents[tree, first], second, np.full(count - 1, -1)], axis=1)
         points = (np.append(values[tree], np.nan)[forks.ravel()] for values in (x, y))
         colour = chain_colour(chosen[tree] // clades.draws)

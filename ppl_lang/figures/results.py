@@ -18,6 +18,7 @@ from ppl_lang.data import Calibration, InputError
 from ppl_lang.data.calibrations import Dating
 from ppl_lang.runs.stored_data import stored_calibrations
 from ppl_lang.trees.age_densities import quantiles
+from ppl_lang.trees.stacks import common_ancestors
 
 # Contacts that are less likely than this are not shown, nor are more than so many.
 _LEAST_CONTACT, _MOST_CONTACTS = 0.1, 8
@@ -91,13 +92,9 @@ class Results:
 
     def ages(self, node: DatedNode) -> np.ndarray:
         """One for each draw. Every tree has the clade, so the first tree tells which it is."""
-        clades, taxa = self.clades, set(node.calibration.taxa)
-        inside = [int(name in taxa) for name in clades.languages] + [0] * (
-            len(clades.languages) - 1
-        )
-        for child, parent in enumerate(clades.parents[0].tolist()):
-            inside[parent] += inside[child]
-        trees, nodes = clades.places(clades.of[0, inside.index(len(taxa))])
+        clades, taxa = self.clades, node.calibration.taxa
+        (first,) = common_ancestors(clades.parents[:1], np.isin(clades.languages, taxa))
+        trees, nodes = clades.places(clades.of[0, first])
         nodes = clades.parents[trees, nodes] if node.dating.on_parent else nodes
         return clades.ages[trees, nodes]
 

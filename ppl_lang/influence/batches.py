@@ -9,6 +9,7 @@ from jaxtyping import Float
 
 from ppl_lang.data import InputError
 from ppl_lang.inference import Point
+from ppl_lang.trees.stacks import evenly_spaced
 
 BATCHES = 32
 _LEAST_DRAWS, _MOST_DRAWS = 3 * BATCHES, 125 * BATCHES
@@ -19,8 +20,7 @@ def batched(points: Point) -> Point:
     total = len(points.tree.ages)
     if total < _LEAST_DRAWS:
         raise InputError(f"This needs {_LEAST_DRAWS} draws at least, and the run has {total}.")
-    rows = np.linspace(0, total - 1, min(total, _MOST_DRAWS) // BATCHES * BATCHES).round()
-    return points.draw(rows.astype(int))
+    return points.draw(evenly_spaced(total, min(total, _MOST_DRAWS) // BATCHES * BATCHES))
 
 
 def by_batch(function: Callable[[Point], Any], points: Point) -> Iterator[Any]:

@@ -1,5 +1,7 @@
 """d E[f] / dθ = Cov(f, ∂ log p / ∂θ) + E[∂f / ∂θ], where draws follow any limit that moves."""
 
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -9,7 +11,7 @@ from jaxtyping import Float
 from ppl_lang.inference import Point, Target
 from ppl_lang.influence.batches import at_draws, batch_means, by_batch
 from ppl_lang.influence.knobs import Knobs
-from ppl_lang.influence.limits import followed, reaches_of
+from ppl_lang.influence.limits import followed
 from ppl_lang.influence.quantities import Quantity
 from ppl_lang.influence.weights import Weights
 
@@ -24,7 +26,7 @@ def by_knob(
 
     `values` are the quantity's, at the points.
     """
-    reaches, zeros = reaches_of(target, points), jnp.zeros(len(knobs.listed))
+    reaches, zeros = knobs.reaches, jnp.zeros(len(knobs.listed))
     if not knobs.listed:
         return batch_means(np.zeros((len(values), 0))), np.zeros(0)
 
@@ -50,12 +52,13 @@ def by_knob(
 
 
 def by_weight(
-    weights: Weights, points: Point, values: np.ndarray
+    target: Target, weights: Weights, points: Point, values: np.ndarray
 ) -> Float[np.ndarray, "batches weights"]:
     gaps = values - values.mean()
     stretches = np.split(gaps, len(gap_means := batch_means(gaps)))
+    batches = by_batch(partial(weights.terms, target), points)
     means, products = np.array([
         (terms.mean(axis=0), stretch @ terms / len(stretch))
-        for terms, stretch in zip(by_batch(weights.terms, points), stretches, strict=True)
+        for terms, stretch in zip(batches, stretches, strict=True)
     ]).swapaxes(0, 1)  # fmt: skip
     return (products - gap_means[:, None] * means.mean(axis=0)) @ weights.sums.T

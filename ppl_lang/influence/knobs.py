@@ -18,7 +18,9 @@ from ppl_lang.inference.hyperparameters import Edited, hyperparameters, with_hyp
 from ppl_lang.inference.sites import Site, is_continuous
 from ppl_lang.inference.start import start_points
 from ppl_lang.influence.dates import Shifter, restated, stated_dates
-from ppl_lang.influence.limits import Limits, limits_of
+from ppl_lang.influence.limits import Limits, limits_of, reaches_of
+from ppl_lang.influence.weights import Weights
+from ppl_lang.trees.stacks import evenly_spaced
 
 # Larger arrays are taken for data.
 _MOST_ENTRIES = 1_000
@@ -34,11 +36,13 @@ class Knob(NamedTuple):
 class Knobs:
     """`listed` has the dates, if the run is `dated`, and then the other constants.
 
-    In those that are `left_out`, the draws cannot give a derivative.
+    In those that are `left_out`, the draws cannot give a derivative. `weights` are the powers of
+    the likelihood's parts, and `reaches` say how far from a limit the draws follow it.
     """
 
     def __init__(self, target: Target, points: Point, dated: bool) -> None:
         self._target, (self._constants, self.left_out) = target, _constants(target, points)
+        self.reaches, self.weights = reaches_of(target, points), Weights(target)
         self._dates = stated_dates(target.tree_space) if dated else []
         self._shift_dates = Shifter(target.tree_space, self._dates)
         self._entries = {
@@ -108,8 +112,7 @@ def _constants(target: Target, points: Point) -> tuple[dict[str, np.ndarray], li
                 found |= {key: (x, limits) for key, x in hyperparameters(site).items()}
         return found
 
-    rows = np.linspace(0, len(points.tree.ages) - 1, 20).astype(int)
-    tried = [points.draw(row) for row in rows]
+    tried = [points.draw(row) for row in evenly_spaced(len(points.tree.ages), 20)]
     tried += start_points(target, [np.random.default_rng(0)])
     found = jax.device_get([numbers(jax.tree.map(_like, x, tried[0])) for x in tried])
     constants, left_out = {}, []

@@ -84,16 +84,12 @@ def _members(text: str, languages: Sequence[str], clades: Sequence[Calibration])
     return np.isin(languages, group_named(names, languages, clades))
 
 
-def _counts(draw: Draw, members: np.ndarray) -> Array:
-    children = jnp.argsort(draw["parents"], stable=True).reshape(-1, 2)
-    return Topology(children, draw["parents"]).clade_sums(jnp.asarray(members, int))
-
-
 def _ancestor(draw: Draw, members: np.ndarray) -> Array:
-    return jnp.argmax(_counts(draw, members) == members.sum())
+    return Topology.from_parents(draw["parents"]).common_ancestor(members)
 
 
 def _is_clade(draw: Draw, members: np.ndarray, rooted: bool) -> Array:
-    inside, outside = _counts(draw, members), _counts(draw, ~members)
+    sides = jnp.asarray(np.stack([members, ~members], axis=1), int)
+    inside, outside = Topology.from_parents(draw["parents"]).clade_sums(sides).T
     found = (inside == members.sum()) & (outside == 0)
     return jnp.any(found if rooted else found | (outside == np.sum(~members)) & (inside == 0))

@@ -14,7 +14,6 @@ from ppl_lang.data import Traits
 from ppl_lang.data.names import numbered
 from ppl_lang.inference import Point, Target
 from ppl_lang.inference.sites import scaled
-from ppl_lang.influence.knobs import Knob
 
 LIKELIHOOD = "likelihood"
 
@@ -23,7 +22,6 @@ class Weights:
     """Raising a weight from 1 adds a sum of `terms` to the log density, and `sums` says which."""
 
     def __init__(self, target: Target) -> None:
-        self._target = target
         self._observed = {name: x for name, x in target.observed.items() if x.labels}
         groups, labels, self.has_meanings = {LIKELIHOOD: [0]}, [LIKELIHOOD], True
         for table in self._observed.values():
@@ -33,16 +31,16 @@ class Weights:
                     groups[f"meaning[{meaning}]"] = [len(labels) + each for each in columns]
             labels += table.labels
         groups |= {f"character[{x}]": [k] for k, x in enumerate(numbered(labels[1:]), 1)}
-        self.listed = [Knob(name, "weight", 1.0) for name in groups]
+        self.names = list(groups)
         ends, terms = np.cumsum([0, *map(len, groups.values())]), np.concatenate([*groups.values()])
         self.sums = sparse.csr_array((np.ones(len(terms)), terms, ends))
 
-    def terms(self, point: Point) -> Float[Array, " terms"]:
+    def terms(self, target: Target, point: Point) -> Float[Array, " terms"]:
         """The sampler's density holds one draw of the loans, but a weight is on their sum."""
-        sites = self._target.sites_at(point)
+        sites = target.sites_at(point)
         characters = {
             name: scaled(sites[name], sites[name]["fn"].per_character(data))
             for name, data in self._observed.items()
         }
-        density = self._target.total(sites, {name: x.sum() for name, x in characters.items()})
+        density = target.total(sites, {name: x.sum() for name, x in characters.items()})
         return jnp.concatenate([density.log_likelihood[None], *characters.values()])

@@ -13,16 +13,16 @@ from arviz_stats.base import array_stats
 from jax import Array
 from scipy.special import softmax
 
+from ppl_lang.analysis.leave_one_out import most_pareto_k
 from ppl_lang.analysis.summaries import hpd95
 from ppl_lang.inference import Point, Target
 from ppl_lang.inference.chart import Chart
 from ppl_lang.influence.batches import at_draws, batch_means, standard_error
 from ppl_lang.influence.knobs import Knobs
-from ppl_lang.influence.limits import nears_a_loosened_limit, reaches_of
+from ppl_lang.influence.limits import nears_a_loosened_limit
 from ppl_lang.influence.quantities import Quantity
-from ppl_lang.influence.weights import Weights
 
-MOST_PARETO_K, LEAST_DRAWS = 0.7, 100
+LEAST_DRAWS = 100
 # Log weights whose largest lie so close together have no tail, so its shape means nothing.
 _ALIKE = 0.05
 
@@ -38,19 +38,18 @@ class _Reweighted(NamedTuple):
 
     @property
     def trusted(self) -> bool:
-        most = min(MOST_PARETO_K, 1 - 1 / np.log10(len(self.weights)))
+        most = most_pareto_k(len(self.weights))
         return bool(self.draws >= LEAST_DRAWS and (self.pareto_k or 0) <= most)
 
 
 def what_if(
     target: Target, knobs: Knobs, points: Point, quantity: Quantity, changes: Mapping[str, float]
 ) -> dict[str, Any]:
-    new, reaches = knobs.turned(changes), reaches_of(target, points)
-    weights = Weights(new)
-    powers = np.array([changes.get(each.name, 1.0) - 1 for each in weights.listed]) @ weights.sums
+    new, reaches, weights = knobs.turned(changes), knobs.reaches, knobs.weights
+    powers = np.array([changes.get(name, 1.0) - 1 for name in weights.names]) @ weights.sums
 
     def weighed(point: Point, log_ratio: Array) -> tuple[Array, Array]:
-        extra = weights.terms(point) @ powers if powers.any() else 0.0
+        extra = weights.terms(new, point) @ powers if powers.any() else 0.0
         return quantity.at(new, point), log_ratio + extra
 
     def staying(point: Point) -> tuple[Array, Array, Array]:

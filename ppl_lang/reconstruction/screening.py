@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from ppl_lang.data import Characters, InputError
 from ppl_lang.data.names import listed, spelling
-from ppl_lang.data.newick import NewickTree
+from ppl_lang.data.newick import NewickTree, leaves
 from ppl_lang.reconstruction.evidence import Evidence, counted, gather, undeclared
 
 
@@ -52,8 +52,8 @@ def screen(characters: Characters, tree: NewickTree) -> Screening:
     """The characters that need more homoplasy on `tree` than they declare. Roots do not matter."""
     evidence = gather(characters)
     found = incompatibilities(evidence, tree)
-    leaves = len(tree.parents) - len(set(tree.parents)) + 1
-    extra = counted(leaves - len(characters.languages), "Leaves of the tree that have no data")
+    tips = len(leaves(tree))
+    extra = counted(tips - len(characters.languages), "Leaves of the tree that have no data")
     return Screening(len(characters.labels), found, evidence.notes + undeclared(evidence) + extra)
 
 
@@ -79,11 +79,10 @@ def root_paths(tree: NewickTree, languages: Sequence[str]) -> list[int]:
     paths = [0] * len(tree.parents)
     for node in reversed(range(len(paths) - 1)):
         paths[node] = paths[tree.parents[node]] | 1 << node
-    inner = set(tree.parents)
-    leaves = {spelling(name): node for node, name in enumerate(tree.labels) if node not in inner}
-    if absent := [name for name in languages if spelling(name) not in leaves]:
+    tips = {spelling(tree.labels[leaf]): leaf for leaf in leaves(tree)}
+    if absent := [name for name in languages if spelling(name) not in tips]:
         raise InputError(f"the tree lacks {listed(absent)}; add or exclude each such language")
-    return [paths[leaves[spelling(name)]] for name in languages]
+    return [paths[tips[spelling(name)]] for name in languages]
 
 
 def span(group: Iterable[int], paths: Sequence[int]) -> int:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from ppl_lang.data.newick import names_below
 from ppl_lang.distributions.plates import CONTACT_PLATE
 from ppl_lang.trees import Tree
-from ppl_lang.trees.contacts import languages_below
 from ppl_lang.trees.newick import to_newick
 from ppl_lang.trees.tree import EDGE_PLATE, LANGUAGE_PLATE
 
@@ -47,9 +47,9 @@ def describe(
 def _contact(
     tree: Tree, values: dict[str, np.ndarray], languages: Sequence[str], which: int
 ) -> dict[str, Any]:
-    edges = np.array([values[f"contact_edge_{end}"][which] for end in "ab"])
-    below = np.asarray(languages_below(tree, edges))  # type: ignore[arg-type]
-    a, b = (np.array(languages)[each].tolist() for each in below.T)
+    below = names_below(np.asarray(tree.topology.parents), languages)
+    ends = (below[values[f"contact_edge_{end}"][which]] for end in "ab")
+    a, b = (sorted(each, key=languages.index) for each in ends)
     _, a_to_b, b_to_a = values["contact_strengths"][which].tolist()
     age = float(values["contact_ages"][which])
     return {"a": a, "b": b, "age": age, "a_to_b": a_to_b, "b_to_a": b_to_a}

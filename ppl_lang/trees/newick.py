@@ -9,7 +9,7 @@ from jaxtyping import Float, Int
 
 from ppl_lang.data import InputError, match_languages
 from ppl_lang.data.names import listed
-from ppl_lang.data.newick import NewickTree, format_newick
+from ppl_lang.data.newick import NewickTree, format_newick, leaves
 from ppl_lang.trees.topology import Topology
 from ppl_lang.trees.tree import Tree
 
@@ -34,12 +34,12 @@ def from_newick(newick: NewickTree, languages: Sequence[str]) -> tuple[Tree, lis
     below = defaultdict(list)
     for node, parent in enumerate(newick.parents):
         below[parent].append(node)
-    leaves = [node for node in range(len(newick.parents)) if node not in below]
-    names = match_languages([newick.labels[leaf] for leaf in leaves], languages)
+    tips = leaves(newick)
+    names = match_languages([newick.labels[leaf] for leaf in tips], languages)
     if absent := [name for name in languages if name not in set(names)]:
         raise InputError(f"the tree lacks {listed(absent)}")
     rows = {name: row for row, name in enumerate(languages)}
-    number = {leaf: rows[name] for leaf, name in zip(leaves, names, strict=True)}
+    number = {leaf: rows[name] for leaf, name in zip(tips, names, strict=True)}
 
     children: list[tuple[int, int]] = []
     for node in sorted(below.keys() - {-1}):

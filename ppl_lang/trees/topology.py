@@ -1,11 +1,11 @@
 """The shape of a rooted binary tree."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jaxtyping import Int
+from jaxtyping import Bool, Int
 
 from ppl_lang.trees.layout import in_any_chain, row, wide
 from ppl_lang.trees.sweeps import fold_up
@@ -27,6 +27,11 @@ class Topology(NamedTuple):
         inner = len(children)
         nodes = jnp.arange(inner + 1, 2 * inner + 1, dtype=jnp.int32)
         return cls(children, jnp.zeros(2 * inner, jnp.int32).at[children].set(nodes[:, None]))
+
+    @classmethod
+    def from_parents(cls, parents: Int[Array | np.ndarray, "... edges"]) -> Self:
+        """Of one tree, or of each of some draws."""
+        return cls(jnp.asarray(children_of(parents), jnp.int32), jnp.asarray(parents))
 
     @property
     def languages(self) -> int:
@@ -52,6 +57,14 @@ class Topology(NamedTuple):
 
     def clade_sizes(self) -> Int[Array, " nodes"]:
         return self.clade_sums(jnp.ones(self.languages, jnp.int32))
+
+    def common_ancestor(self, members: Bool[np.ndarray, " languages"]) -> Int[Array, ""]:
+        return jnp.argmax(self.clade_sums(jnp.asarray(members, int)) == members.sum())
+
+
+def children_of(parents: Int[Any, "... edges"]) -> Int[Any, "... inner 2"]:
+    """For arrays of NumPy's or of JAX's. The child with the lower number comes first."""
+    return parents.argsort(axis=-1, stable=True).reshape(*parents.shape[:-1], -1, 2)
 
 
 def renumbered(

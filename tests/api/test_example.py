@@ -16,9 +16,9 @@ import numpy as np
 import pytest
 
 import ppl_lang
-from ppl_lang.api.reopen import reopen
 from ppl_lang.examples.simulate import write_example
 from ppl_lang.influence.quantities import quantity
+from ppl_lang.studies.reopen import reopen
 
 PROGRAM = Path(sys.executable).with_name("ppl-lang")
 

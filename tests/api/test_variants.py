@@ -14,11 +14,11 @@ from numpyro.infer.reparam import LocScaleReparam
 
 import ppl_lang
 from ppl_lang import models
-from ppl_lang.api.options import ModelOptions
-from ppl_lang.api.reopen import reopen
-from ppl_lang.api.study import prepare
 from ppl_lang.data.newick import parse_newick
 from ppl_lang.inference.start import start_points
+from ppl_lang.options.commands import ModelOptions
+from ppl_lang.studies.reopen import reopen
+from ppl_lang.studies.study import prepare
 from ppl_lang.trees import Constraints
 
 
@@ -214,7 +214,9 @@ def test_likelihoods_are_beasts(shared, tmp_path, model, parameters, expected):
 
 def test_replicates_differ_and_each_repeats_from_its_own_seed(command, tmp_path):
     options = "--languages", 5, "--characters", 30, "--no-catastrophes"
-    truths = command("simulate", "--out", tmp_path / "all", "--replicates", 2, *options, "--json")
+    truths = command(
+        "simulate", "--out", tmp_path / "all", "--replicates", 2, "--workers", 2, *options, "--json"
+    )
     first, second = truths.json["replicates"]
     assert first["newick"] != second["newick"]
     command("simulate", "--out", tmp_path / "again", "--seed", second["seed"], *options)

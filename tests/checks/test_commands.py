@@ -29,7 +29,7 @@ def no_pages():
     with (
         patch("ppl_lang.api.fit.run_prior", return_value=xr.Dataset()),
         patch("ppl_lang.api.fit.report"),
-        patch("ppl_lang.api.findings.report"),
+        patch("ppl_lang.api.report.report"),
     ):
         yield
 
@@ -76,7 +76,16 @@ def test_the_wrong_calibration_is_the_one_flagged(run, altered):
     folder = altered((CLADES | {"EF": replace(CLADES["EF"], min=2300.0, max=2600.0)}).values())
     names = "--calibration", "EF", "--calibration", "CD"
     result = run(
-        "cross-validate", folder, *names, "--chains", 2, "--prior-draws", 1000, "--json"
+        "cross-validate",
+        folder,
+        *names,
+        "--chains",
+        2,
+        "--workers",
+        2,
+        "--prior-draws",
+        1000,
+        "--json",
     ).json
     assert result == json.loads((folder / "cross_validation.json").read_text())
     right, wrong = result["calibrations"]
@@ -111,8 +120,10 @@ def test_a_fold_that_has_not_mixed_gives_no_verdict(altered):
     parents = np.broadcast_to([7, 7, 8, 8, 10, 10, 11, 9, 9, 12, 11, 12], (2, 200, 12))
     draws = {"ages": ages, "parents": parents, "root_age": ages[..., -1]}
     with (
-        patch("ppl_lang.api.folds._sample", return_value=draws | {"log_likelihood": ages[..., 8]}),
-        patch("ppl_lang.api.folds.prior_ages", return_value=ages[..., 7:8]),
+        patch(
+            "ppl_lang.checks.folds._sample", return_value=draws | {"log_likelihood": ages[..., 8]}
+        ),
+        patch("ppl_lang.checks.folds.prior_ages", return_value=ages[..., 7:8]),
     ):
         result = ppl_lang.cross_validate(altered(), "AB")
     (entry,) = result["calibrations"]

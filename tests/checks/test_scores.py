@@ -14,9 +14,9 @@ from scipy import stats
 from scipy.special import logsumexp
 
 from ppl_lang.analysis.cell_scores import cell_scores
-from ppl_lang.api.comparable import Observed, difference
-from ppl_lang.api.replicates import registered_like, replicator
-from ppl_lang.api.unit_scores import unit_scores
+from ppl_lang.checks.comparable import Observed, difference
+from ppl_lang.checks.replicates import registered_like, replicator
+from ppl_lang.checks.unit_scores import unit_scores
 from ppl_lang.data import MISSING, Characters, Traits
 from ppl_lang.data.characters import Character
 from ppl_lang.distributions import (

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ppl_lang.data import InputError, read, read_calibrations
-from ppl_lang.data.names import spelling
-from ppl_lang.data.newick import NewickTree, format_newick, parse_newick, quote, read_tree
+from ppl_lang.data.names import quote, spelling
+from ppl_lang.data.newick import NewickTree, format_newick, parse_newick, read_tree
 
 names = st.lists(
     st.text("aZ01 _'\"[](),:;=&*-.#{}\\éǃ語ж", min_size=1, max_size=6).filter(

@@ -4,10 +4,10 @@ import math
 
 import pytest
 
-from ppl_lang.api.config import data_file, run_folder
-from ppl_lang.api.loading import load
-from ppl_lang.api.options import FitOptions
 from ppl_lang.data import Calibration, InputError
+from ppl_lang.options.commands import FitOptions
+from ppl_lang.options.config import data_file, run_folder
+from ppl_lang.options.loading import load
 
 NEXUS = """begin data; dimensions nchar=4; matrix
 A 1100

@@ -21,7 +21,6 @@ from ppl_lang.influence import derivatives, limits
 from ppl_lang.influence.batches import at_draws, standard_error
 from ppl_lang.influence.knobs import Knobs
 from ppl_lang.influence.quantities import quantity
-from ppl_lang.influence.weights import Weights
 from ppl_lang.influence.what_if import what_if
 from ppl_lang.trees import Constraints, Topology, Tree
 
@@ -115,17 +114,18 @@ def asking(posterior, asked):
 def scores(posterior, asked):
     """By knob, the gap from the exact derivative in errors, and that derivative in errors."""
     target, knobs, points = posterior
-    f, weights = asking(posterior, asked), Weights(target)
+    f, weights = asking(posterior, asked), knobs.weights
     values = at_draws(partial(f.at, target), points)
     estimates = np.hstack([
         derivatives.by_knob(target, knobs, points, f, values)[0],
-        derivatives.by_weight(weights, points, values),
+        derivatives.by_weight(target, weights, points, values),
     ])  # fmt: skip
     found = {}
-    for knob, each in zip(knobs.listed + weights.listed, estimates.T, strict=True):
-        name = {"share.high": "top"}.get(knob.name, knob.name)
+    knob_names = [knob.name for knob in knobs.listed]
+    for knob, each in zip(knob_names + weights.names, estimates.T, strict=True):
+        name = {"share.high": "top"}.get(knob, knob)
         slope, error = exact_slope(f.name, name), standard_error(each)
-        found[knob.name] = (each.mean() - slope) / error, abs(slope) / error
+        found[knob] = (each.mean() - slope) / error, abs(slope) / error
     return found
 
 

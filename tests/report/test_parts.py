@@ -11,11 +11,11 @@ from scipy import stats
 
 from ppl_lang.analysis.drawn_tree import DrawnTree
 from ppl_lang.analysis.losses import fewest_losses
-from ppl_lang.api.options import ModelOptions
-from ppl_lang.api.run_prior import run_prior
-from ppl_lang.api.study import NOMINAL_ROOT_AGE, prepare
 from ppl_lang.data import Dataset, Traits
 from ppl_lang.distributions import UniformRootAge, sample_tree
+from ppl_lang.fitting.run_prior import run_prior
+from ppl_lang.options.commands import ModelOptions
+from ppl_lang.studies.study import NOMINAL_ROOT_AGE, prepare
 
 TREE = DrawnTree("(((A:1,B:1):1,(C:1,F:1):1):1,(D:2,E:2):1);")
 

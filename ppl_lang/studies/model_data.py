@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from ppl_lang.api.options import SHIPPED, ModelOptions
 from ppl_lang.data import (
     MISSING,
     Characters,
@@ -20,6 +19,7 @@ from ppl_lang.data.errors import located
 from ppl_lang.data.names import listed, spelling
 from ppl_lang.data.recode import is_presence_absence
 from ppl_lang.models.character_groups import irreversible, shows_change
+from ppl_lang.options.commands import SHIPPED, ModelOptions
 
 type Coded = Traits | Characters | Joint
 

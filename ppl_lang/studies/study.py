@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ppl_lang.api.loading import Source, load
-from ppl_lang.api.model_choice import choose
-from ppl_lang.api.model_data import Coded
-from ppl_lang.api.options import ModelOptions
 from ppl_lang.data import Calibration, Dataset, InputError
 from ppl_lang.data.ancestors import with_ancestors
 from ppl_lang.data.names import spelling
 from ppl_lang.inference import Target
+from ppl_lang.options.commands import ModelOptions
+from ppl_lang.options.loading import Source, load
+from ppl_lang.studies.model_choice import choose, with_own_model_loaded
+from ppl_lang.studies.model_data import Coded, structure_of
 from ppl_lang.trees import Constraints
 from ppl_lang.trees.construction import checked_constraints
 
@@ -26,12 +26,17 @@ CLOCKS = ("death_rate", "change_rate")
 
 class Study(NamedTuple):
     dataset: Dataset
+    structure: Dataset | None  # a joint model's second table
     data: Coded  # as the model sees them
     target: Target
     relative: bool  # ages are known only as fractions of the root's
     undated: bool  # and not even as that
     warnings: list[str]
     one_sided: bool = False  # the clock is free, and ages are bounded only below or only above
+
+    @property
+    def tables(self) -> list[Dataset]:
+        return [self.dataset, *filter(None, [self.structure])]
 
 
 def fixed_values(dataset: Dataset, options: ModelOptions) -> dict[str, Any]:
@@ -60,6 +65,9 @@ def prepare(source: Source, options: ModelOptions, relaxed: Calibration | None =
             raise InputError(f"root_age must be a positive number of years, not {age}.")
         calibrations.append(Calibration("root_age", languages, age, age))
 
+    structure = None if options.structure is None else structure_of(dataset, options)
+    options = with_own_model_loaded(options).model_copy(update={"structure": structure})
+
     def study_under(calibrations: Sequence[Calibration], options: ModelOptions) -> Study:
         model, data, warnings, moves = choose(dataset, options)
         constraints = checked_constraints(languages, calibrations, np.inf)
@@ -67,7 +75,7 @@ def prepare(source: Source, options: ModelOptions, relaxed: Calibration | None =
             constraints = constraints.relaxing(relaxed)
         target = Target(partial(model, data, constraints), fixed, moves)
         checked_constraints(languages, calibrations, target.tree_space.max_root_age)
-        return Study(dataset, data, target, False, False, warnings)
+        return Study(dataset, structure, data, target, False, False, warnings)
 
     def without_years(undated: bool, reason: str) -> Study:
         clades = [Calibration(each.name, each.taxa) for each in calibrations]

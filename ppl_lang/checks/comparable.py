@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from ppl_lang.api.reopen import Reopened
-from ppl_lang.api.unit_scores import units_of
+from ppl_lang.checks.unit_scores import units_of
 from ppl_lang.data import MISSING, Traits
 from ppl_lang.data.names import listed, spelling
 from ppl_lang.distributions import BinaryLikelihood, Homoplasy, Likelihood, MarkovTraits
+from ppl_lang.studies.reopen import Reopened
 
 
 class Observed(NamedTuple):

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ppl_lang import models
-from ppl_lang.api.model_data import CODINGS, Coded
-from ppl_lang.api.options import SHIPPED, ModelOptions
 from ppl_lang.data import Dataset, InputError, nearest_name
 from ppl_lang.data.names import listed
 from ppl_lang.inference import Move
 from ppl_lang.models.family_tree import TreeOptions
+from ppl_lang.options.commands import SHIPPED, ModelOptions
+from ppl_lang.studies.model_data import CODINGS, Coded
 
 # The options that a shipped model may take as keywords.
 _SETTINGS = (
@@ -57,6 +57,13 @@ def choose(dataset: Dataset, options: ModelOptions) -> Choice:
         raise InputError("Only a joint model takes structure beside the data.")
     data, notes = CODINGS[coding](dataset, options)
     return Choice(model, data, warnings + notes, moves)
+
+
+def with_own_model_loaded[Options: ModelOptions](options: Options) -> Options:
+    """So that its file runs once, however often the model is chosen."""
+    if options.model in SHIPPED:
+        return options
+    return options.model_copy(update={"model": function_of(options.model)})
 
 
 def function_of(model: str | Callable[..., Any]) -> Callable[..., Any]:

@@ -10,18 +10,19 @@ import xarray as xr
 from ppl_lang.analysis.bayes_factors import interval
 from ppl_lang.analysis.calibration_check import Ages, checked_calibration, stated_calibration
 from ppl_lang.analysis.convergence import MIN_ESS, Mixing, mixing, scalar_faults
-from ppl_lang.api.options import FitOptions
-from ppl_lang.api.progress import UNSETTLED
-from ppl_lang.api.reopen import Inputs
-from ppl_lang.api.study import Study
 from ppl_lang.data import Calibration
+from ppl_lang.fitting.progress_bar import UNSETTLED
 from ppl_lang.inference.devices import find_device
 from ppl_lang.inference.launch import launch
 from ppl_lang.inference.prior_sampler import prior_ages
 from ppl_lang.inference.sampler import Judgement
 from ppl_lang.inference.workers import workers_for
+from ppl_lang.options.commands import FitOptions
 from ppl_lang.runs.progress import Draws
+from ppl_lang.studies.reopen import Inputs
+from ppl_lang.studies.study import Study
 from ppl_lang.trees.relaxation import relaxed_places
+from ppl_lang.trees.stacks import common_ancestors
 
 # Chains that mix worse than this give no verdict at all.
 _ROUGH = Mixing(ess=100, r_hat=1.05)
@@ -108,11 +109,7 @@ def _mixings(calibration: Calibration, ages: Ages, draws: Draws) -> dict[str, Mi
 
 def _relaxed_ages(study: Study, calibration: Calibration, draws: Draws) -> Ages:
     parents, ages = (np.concatenate(draws[name]) for name in ("parents", "ages"))
-    trees, members = np.arange(len(ages)), np.isin(study.dataset.languages, calibration.taxa)
-    below = np.zeros(ages.shape, np.int32)
-    below[:, : len(members)] = members
-    for node, above in enumerate(parents.T):
-        below[trees, above] += below[:, node]
-    own = np.argmax(below == members.sum(), axis=1)
+    trees = np.arange(len(ages))
+    own = common_ancestors(parents, np.isin(study.dataset.languages, calibration.taxa))
     nodes = [parents[trees, own] if each.on_parent else own for each in calibration.testable]
     return ages[trees, nodes].T.reshape(*draws["root_age"].shape, -1)

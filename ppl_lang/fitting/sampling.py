@@ -3,15 +3,16 @@
 import math
 import time
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import xarray as xr
 
-from ppl_lang.api.job import Job
-from ppl_lang.api.progress import run_with_progress
-from ppl_lang.api.record import program_key
 from ppl_lang.data import InputError
+from ppl_lang.fitting.job import Job
+from ppl_lang.fitting.progress_bar import run_with_progress
+from ppl_lang.fitting.record import program_key
 from ppl_lang.inference.launch import launch
 from ppl_lang.inference.workers import workers_for
 from ppl_lang.runs.checkpoint import Checkpoint
@@ -54,15 +55,20 @@ def sample(job: Job, folder: Path | None, clock: Clock, stack: ExitStack) -> Res
             f"The run has {most} draws a chain, and none is ever dropped. Ask for more."
         )
 
+    @cache
+    def begin(folder: Path) -> None:
+        """Until its chains have started, a resumed run stays as it was."""
+        write_record(folder, job.record)
+        # Results that are there would be those of fewer draws.
+        (folder / "summary.json").unlink(missing_ok=True)
+
     def save(progress: Progress) -> None:
         clock.charge(progress)
         if folder and checkpoint:
-            write_record(folder, job.record)
-            # Results that are there would be those of fewer draws.
-            (folder / "summary.json").unlink(missing_ok=True)
+            begin(folder)
             checkpoint.save(progress)
 
-    key = program_key(job.record, job.tables, settings.device)
+    key = program_key(job.record, study.tables, settings.device)
     with workers_for(
         settings.chains, settings.workers, settings.scheduler, settings.device
     ) as workers:

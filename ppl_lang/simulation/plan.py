@@ -5,18 +5,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ppl_lang.api.events import catastrophe_counts
-from ppl_lang.api.model_choice import choose, coding_of, function_of
-from ppl_lang.api.options import NOT_FOR_SIMULATE, SHIPPED, SimulateOptions
-from ppl_lang.api.reopen import reopen
-from ppl_lang.api.study import NOMINAL_ROOT_AGE
 from ppl_lang.data import Calibration, Dataset, InputError
 from ppl_lang.data.errors import located
 from ppl_lang.data.files import check_size
 from ppl_lang.data.names import listed
 from ppl_lang.data.newick import leaves, read_tree
 from ppl_lang.inference import Target
+from ppl_lang.options.commands import NOT_FOR_SIMULATE, SHIPPED, SimulateOptions
 from ppl_lang.simulation import settings
+from ppl_lang.studies.events import catastrophe_counts
+from ppl_lang.studies.model_choice import choose, coding_of, function_of, with_own_model_loaded
+from ppl_lang.studies.reopen import reopen
+from ppl_lang.studies.study import NOMINAL_ROOT_AGE
 from ppl_lang.trees import Constraints, Tree
 from ppl_lang.trees.newick import from_newick
 
@@ -64,9 +64,10 @@ def plan_simulation(asked: SimulateOptions, rng: np.random.Generator) -> Plan:
     if asked.ancient >= len(languages):
         raise InputError("One language at least must not be ancient.")
 
+    asked = with_own_model_loaded(asked)
     # Trees that are uniform on topologies are far more lopsided than real ones.
     is_realistic = not asked.from_prior
-    changes: dict[str, Any] = {"structure": None}
+    changes: dict[str, Any] = {}
     if is_realistic and asked.model in SHIPPED and "tree_prior" not in given:
         changes["tree_prior"] = "yule"
     dataset, changes["structure"] = _blank(asked, languages)

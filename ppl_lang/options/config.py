@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeGuard
 
-from ppl_lang.api.traitlab import ParameterFile
 from ppl_lang.data import InputError
+from ppl_lang.options.traitlab import ParameterFile
 
 
 def read_config(path: Path) -> dict[str, Any]:

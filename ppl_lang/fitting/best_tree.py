@@ -3,16 +3,14 @@
 import math
 import sys
 import time
-from contextlib import ExitStack
-from pathlib import Path
 
 import jax
 import numpy as np
 
 from ppl_lang.analysis.posterior import scalar_traces
-from ppl_lang.api.job import Job
-from ppl_lang.api.sampling import ENDINGS, Clock, Results
 from ppl_lang.data import InputError
+from ppl_lang.fitting.job import Job
+from ppl_lang.fitting.sampling import ENDINGS, Clock, Results
 from ppl_lang.inference import Guide
 from ppl_lang.inference.devices import find_device
 from ppl_lang.inference.start import start_points
@@ -26,7 +24,7 @@ _LABEL = (
 )
 
 
-def best_tree(job: Job, folder: Path | None, clock: Clock, stack: ExitStack) -> Results:
+def best_tree(job: Job, clock: Clock) -> Results:
     """One search for each of `chains`, from a random tree."""
     # optax takes a while to import, and only this method needs it.
     from ppl_lang.inference.laplace import MOST_COORDINATES, laplace

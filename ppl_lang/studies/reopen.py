@@ -11,15 +11,15 @@ import numpy as np
 import xarray as xr
 
 from ppl_lang.analysis.posterior import whole_draws
-from ppl_lang.api.loading import ReadOptions
-from ppl_lang.api.model_choice import function_of
-from ppl_lang.api.options import SHIPPED, ModelOptions
-from ppl_lang.api.study import NOMINAL_ROOT_AGE, Study, prepare
 from ppl_lang.data import Calibration, Dataset, InputError
 from ppl_lang.inference import Point, Target
 from ppl_lang.inference.target import OUTCOMES
+from ppl_lang.options.commands import SHIPPED, ModelOptions
+from ppl_lang.options.loading import ReadOptions
 from ppl_lang.runs.folder import opened
 from ppl_lang.runs.stored_data import read_data, stored_calibrations
+from ppl_lang.studies.model_choice import function_of
+from ppl_lang.studies.study import NOMINAL_ROOT_AGE, Study, prepare
 from ppl_lang.trees import Topology, Tree
 
 type OwnModel = str | Callable[..., Any] | None
@@ -58,7 +58,12 @@ def stored_inputs(run: str | Path, model: OwnModel, finished: bool = True) -> In
 
 
 def reopen(run: str | Path, model: OwnModel = None) -> Reopened:
-    study = stored_inputs(run, model).study()
+    return with_draws(run, stored_inputs(run, model))
+
+
+def with_draws(run: str | Path, inputs: Inputs) -> Reopened:
+    """Refuses a model of one's own that does not give the run's draws their densities."""
+    study = inputs.study()
     with opened(Path(run)):
         draws = xr.load_datatree(Path(run) / "posterior.nc", engine="h5netcdf")
         values = whole_draws(draws, NOMINAL_ROOT_AGE)
@@ -69,12 +74,10 @@ def reopen(run: str | Path, model: OwnModel = None) -> Reopened:
             name, target.outcomes_shape
         ):
             raise InputError(f"The run has no draws that fit the site {name!r} of this model.")
-    parents = values["parents"]
-    children = parents.argsort(axis=1, kind="stable").reshape(len(parents), -1, 2)
     ages = jnp.asarray(values["ages"]).at[:, target.tree_space.calibrations.ancestors].set(0)
-    topology = Topology(jnp.asarray(children, np.int32), jnp.asarray(parents))
+    topology = Topology.from_parents(values["parents"])
     points = Point(Tree(topology, ages), {name: jnp.asarray(values[name]) for name in names})
-    if model is not None and not _has_the_densities(target, points, values):
+    if inputs.options.model not in SHIPPED and not _has_the_densities(target, points, values):
         raise InputError(
             f"This is not the model that {run} was fitted with: it gives the run's draws other "
             "densities."

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from ppl_lang.api.options import SHIPPED
-from ppl_lang.api.reopen import OwnModel, reopen, stored_inputs
-from ppl_lang.api.study import Study
 from ppl_lang.data import InputError
+from ppl_lang.options.commands import SHIPPED
 from ppl_lang.runs.folder import opened, read_summary
+from ppl_lang.studies.reopen import Inputs, with_draws
+from ppl_lang.studies.study import Study
 
 # In each chain. Narrow bounds hold in only a few of a thousand draws of a prior.
 _PRIOR_DRAWS = 5_000
@@ -40,23 +40,21 @@ class CheckedRun(NamedTuple):
         with opened(self.folder), xr.open_datatree(self.folder / "posterior.nc") as draws:
             return draws["posterior"].to_dataset()[name].values
 
-    def dated_study(self, model: OwnModel) -> Study:
-        study = (
-            reopen(self.folder, model).study
-            if self.is_own
-            else stored_inputs(self.folder, model).study()
-        )
+    def dated_study(self, inputs: Inputs) -> Study:
+        study = with_draws(self.folder, inputs).study if self.is_own else inputs.study()
         if study.relative:
             raise InputError(f"The run in {self.folder} has no dates in years to check.")
         return study
 
 
-def checked_run(run: str | Path, may_be_approximate: bool = False) -> CheckedRun:
+def checked_run(
+    run: str | Path, may_be_approximate: bool = False, may_be_prior: bool = False
+) -> CheckedRun:
     folder = Path(run)
     with opened(folder) as record:
         options = record["options"]
     checked = CheckedRun(folder, options, read_summary(folder))
-    if options.get("prior_only"):
+    if options.get("prior_only") and not may_be_prior:
         raise InputError(f"The run in {run} is prior-only, so it says nothing of the data.")
     if checked.is_approximate and not may_be_approximate:
         raise InputError(

@@ -5,11 +5,11 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 
-from ppl_lang.api.options import MOST_CONTACTS, Contact
 from ppl_lang.data import InputError, match_languages
 from ppl_lang.data.newick import NewickTree, names_below
 from ppl_lang.distributions.contacts import STRENGTHS
 from ppl_lang.inference import Target
+from ppl_lang.options.commands import MOST_CONTACTS, Contact
 from ppl_lang.trees import Tree
 from ppl_lang.trees.contacts import Anchors
 

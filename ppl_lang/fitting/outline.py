@@ -9,9 +9,9 @@ from ppl_lang.analysis.clades import Clades
 from ppl_lang.analysis.posterior import RELATIVE, UNDATED, YEARS, to_datatree
 from ppl_lang.analysis.summaries import leaning_root, replaced_clock, summarise
 from ppl_lang.analysis.summary_tree import summary_newick
-from ppl_lang.api.study import Study
 from ppl_lang.data import Characters
 from ppl_lang.runs.progress import Draws
+from ppl_lang.studies.study import Study
 from ppl_lang.trees.constraints import FIXED_WIDTH
 
 

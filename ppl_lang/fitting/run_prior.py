@@ -11,10 +11,10 @@ from jax import Array
 
 from ppl_lang.analysis.posterior import in_units, scalar_traces
 from ppl_lang.api.run import TREE_SITE
-from ppl_lang.api.study import NOMINAL_ROOT_AGE, Study
 from ppl_lang.inference.hyperparameters import hyperparameters
 from ppl_lang.inference.prior_sampler import prior_ages
 from ppl_lang.inference.sites import Site, is_continuous
+from ppl_lang.studies.study import NOMINAL_ROOT_AGE, Study
 from ppl_lang.trees import Tree
 
 _DRAWS = 200

@@ -9,11 +9,11 @@ from typing import Any
 
 import ppl_lang
 from ppl_lang import inference, models
-from ppl_lang.api.loading import ReadOptions, Source
-from ppl_lang.api.options import SHIPPED, FitOptions, ModelOptions
-from ppl_lang.api.study import Study
 from ppl_lang.data import Characters, Dataset
+from ppl_lang.options.commands import SHIPPED, FitOptions, ModelOptions
+from ppl_lang.options.loading import ReadOptions, Source
 from ppl_lang.runs.stored_data import data_text
+from ppl_lang.studies.study import Study
 
 
 def record_of(study: Study, settings: FitOptions, source: Source) -> dict[str, Any]:

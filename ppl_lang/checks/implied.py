@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ppl_lang.api.study import Study
 from ppl_lang.data.calibrations import Calibration, Dating
 from ppl_lang.data.names import listed
 from ppl_lang.inference.prior_sampler import prior_ages
+from ppl_lang.studies.study import Study
 from ppl_lang.trees.age_densities import quantiles
 
 _CHANCES = np.array([0.025, 0.5, 0.975])

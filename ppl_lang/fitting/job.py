@@ -9,19 +9,18 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from ppl_lang.api.loading import Source
-from ppl_lang.api.model_data import structure_of
-from ppl_lang.api.options import SHIPPED, FitOptions
-from ppl_lang.api.outline import Outline
-from ppl_lang.api.record import cells_digest, file_digest, record_of
-from ppl_lang.api.reopen import stored_inputs
-from ppl_lang.api.study import Study, prepare
 from ppl_lang.data import Dataset, InputError
 from ppl_lang.data.names import listed
+from ppl_lang.fitting.outline import Outline
+from ppl_lang.fitting.record import cells_digest, file_digest, record_of
 from ppl_lang.inference.start import start_points
 from ppl_lang.inference.vetting import refuse_numbered_nodes
+from ppl_lang.options.commands import SHIPPED, FitOptions
+from ppl_lang.options.loading import Source
 from ppl_lang.runs.folder import CHECKPOINT, opened, write_result
-from ppl_lang.runs.stored_data import read_data, write_data
+from ppl_lang.runs.stored_data import write_data
+from ppl_lang.studies.reopen import stored_inputs
+from ppl_lang.studies.study import Study, prepare
 
 # The options that belong to one command, and not to the run.
 _PASSING = {"max_minutes", "workers", "scheduler"}
@@ -32,12 +31,11 @@ class Job(NamedTuple):
     study: Study
     settings: FitOptions
     record: dict[str, Any]
-    tables: list[Dataset]
     outline: Outline
 
     def store(self, folder: Path) -> None:
         """With this and `run.toml`, the run can start again from nothing."""
-        write_data(folder, self.tables)
+        write_data(folder, self.study.tables)
         facts = {"outline": self.outline._asdict(), "model_check": _model_check(self)}
         write_result(folder / CHECKPOINT, "job", facts)
 
@@ -48,20 +46,18 @@ def new_job(source: Source, settings: FitOptions) -> Job:
     study = prepare(source, settings)
     if settings.model not in SHIPPED:
         refuse_numbered_nodes(study.target)
-    structure = [] if settings.structure is None else [structure_of(study.dataset, settings)]
     record, outline = record_of(study, settings, source), Outline.of(study, settings.prior_only)
-    return Job(study, settings, record, [study.dataset, *structure], outline)
+    return Job(study, settings, record, outline)
 
 
 def stored_job(folder: Path, source: Source | None, given: FitOptions) -> Job:
     """Refuses data, options or a model that differ from the run's."""
     with opened(folder, finished=False) as record:
         is_map = record["options"]["method"] == "map"
-        facts, tables, data = stored_facts(folder), read_data(folder), record["data"]
+        facts, data = stored_facts(folder), record["data"]
         options = {name: x for name, x in record["options"].items() if name not in _PASSING}
     if is_map:
         raise InputError("A run of --method map cannot be resumed. Fit it again.")
-    _check_data(data, tables[0], source)
     asked = given.model_dump(mode="json", include=given.model_fields_set - {"model", "structure"})
     if differing := [x for x in asked.keys() - _CHANGEABLE if asked[x] != options.get(x)]:
         raise InputError(f"A resumed run keeps its options, so drop {listed(sorted(differing))}.")
@@ -69,10 +65,11 @@ def stored_job(folder: Path, source: Source | None, given: FitOptions) -> Job:
     is_own = "model" in given.model_fields_set and given.model not in SHIPPED
     if is_given and not is_own:
         raise InputError(f"The run is of the model {options['model']}, not {given.model}.")
-    study = stored_inputs(folder, given.model if is_own else None, finished=False).study()
+    inputs = stored_inputs(folder, given.model if is_own else None, finished=False)
+    _check_data(data, inputs.dataset, source)
     options |= {name: x for name, x in asked.items() if name in _CHANGEABLE and x is not None}
     settings = FitOptions.model_validate(options | ({"model": given.model} if is_own else {}))
-    job = Job(study, settings, record | {"options": options}, tables, Outline(**facts["outline"]))
+    job = Job(inputs.study(), settings, record | {"options": options}, Outline(**facts["outline"]))
     if not math.isclose(_model_check(job), facts["model_check"], rel_tol=1e-9):
         raise InputError(f"This is not the model that {folder} was started with.")
     return job

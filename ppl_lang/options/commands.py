@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, Field, InstanceOf, ValidationError
 
-from ppl_lang.api.config import read_config, read_parameters
-from ppl_lang.api.loading import Names, ReadOptions
 from ppl_lang.data import Dataset, InputError, nearest_name
+from ppl_lang.options.config import read_config, read_parameters
+from ppl_lang.options.loading import Names, ReadOptions
 
 # A run's cost grows as 3 to this power.
 MOST_CONTACTS = 6
