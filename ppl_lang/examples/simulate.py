@@ -1,14 +1,21 @@
-"""Simulate the bundled family: `python -m ppl_lang.examples.simulate` rewrites its two files."""
+"""Simulate the bundled families: `python -m ppl_lang.examples.simulate` rewrites their files."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
-from ppl_lang.data import Traits
+from ppl_lang.data import Characters, Dataset, Traits
 from ppl_lang.data.newick import parse_newick
-from ppl_lang.distributions import StochasticDollo
+from ppl_lang.data.writing import write
+from ppl_lang.distributions import Changes, Homoplasy, StochasticDollo
+from ppl_lang.examples import CHARACTERS, CHARACTERS_TREE, COGNATES, COGNATES_TREE
+from ppl_lang.simulation.recording import recorded_characters
+from ppl_lang.simulation.settings import blank_characters
+from ppl_lang.trees.contacts import Contacts
 from ppl_lang.trees.newick import from_newick
 
 SEED, TRAITS = 0, 600
@@ -29,9 +36,17 @@ CLADE NAME=highland ORIGINATEMIN=2300 ORIGINATEMAX=2900 TAXA=Maple,Oak;
 END;
 """
 
+MEANINGS, CHANGE_RATE, CHANGE_SHAPE = 80, 1.5e-4, 4.0
+TO_HOMOPLASTIC, FROM_HOMOPLASTIC, ROOT_HOMOPLASTIC = 0.15, 0.5, 0.1
+CONTACT_NEWICK = (
+    "(((Crane:1500,Egret:1500):1800,(Finch:1800,Heron:1800):1500):1200,"
+    "((Lark:1400,Owl:1400):1700,(Swift:1700,Wren:1700):1400):1400);"
+)
+LENDER, BORROWER, CONTACT_AGE, LOAN_CHANCE = "Heron", "Lark", 500.0, 0.2
+
 
 def write_example(folder: Path) -> None:
-    """Write `simulated.nex`, and in `truth.json` the tree and parameters behind it."""
+    """Write the cognates and their tree, and in `truth.json` the parameters too."""
     newick = parse_newick(NEWICK)
     languages = [label for label in newick.labels if label]
     tree, annotations = from_newick(newick, languages)
@@ -46,7 +61,7 @@ def write_example(folder: Path) -> None:
     cells = np.asarray(process.simulate(jax.random.key(SEED), like))
     rows = np.array(["0", "1", "?"])[cells]
     matrix = "".join(f"{name:8}{''.join(row)}\n" for name, row in zip(languages, rows, strict=True))
-    (folder / "simulated.nex").write_text(
+    (folder / COGNATES.name).write_text(
         "#NEXUS\n[Invented languages, simulated under the Dollo model by simulate.py. "
         "The true tree is in truth.json.]\n\n"
         f"BEGIN DATA;\nDIMENSIONS NTAX={len(languages)} NCHAR={TRAITS};\n"
@@ -60,7 +75,40 @@ def write_example(folder: Path) -> None:
     }
     truth = json.dumps({"newick": NEWICK, "parameters": parameters}, indent=1)
     (folder / "truth.json").write_text(truth + "\n")
+    _write_tree(folder / COGNATES_TREE.name, NEWICK)
+
+
+def write_contact(folder: Path) -> None:
+    """Write the multistate characters and their tree."""
+    newick = parse_newick(CONTACT_NEWICK)
+    languages = tuple(label for label in newick.labels if label)
+    tree, _ = from_newick(newick, languages)
+    contact = Contacts(
+        jnp.array([True]),
+        jnp.array([[languages.index(LENDER), languages.index(BORROWER)]]),
+        jnp.array([CONTACT_AGE]),
+        jnp.array([[1 - LOAN_CHANCE, LOAN_CHANCE, 0]]),
+    )
+    changes = Changes(
+        tree.lengths[:, None], CHANGE_RATE, TO_HOMOPLASTIC, FROM_HOMOPLASTIC, CHANGE_SHAPE
+    )
+    like = blank_characters(languages, lexical=MEANINGS)
+    process = Homoplasy(tree, changes, ROOT_HOMOPLASTIC, like=like, contacts=contact)
+    cells = jax.jit(Homoplasy.simulate, static_argnums=2)(process, jax.random.key(SEED), like)
+    characters = recorded_characters(
+        np.asarray(cells), like, np.ones(len(languages)), np.random.default_rng(SEED)
+    )
+    states = tuple(tuple("h" if x == "0" else x for x in each) for each in characters.states)
+    lettered = replace(characters, states=states)
+    characters = Characters.build(languages, map(lettered.character, range(MEANINGS)))
+    write(Dataset(characters), folder / CHARACTERS.name, overwrite=True)
+    _write_tree(folder / CHARACTERS_TREE.name, CONTACT_NEWICK)
+
+
+def _write_tree(path: Path, newick: str) -> None:
+    path.write_text(f"#NEXUS\nBEGIN TREES;\nTREE truth = [&R] {newick}\nEND;\n")
 
 
 if __name__ == "__main__":
     write_example(Path(__file__).parent)
+    write_contact(Path(__file__).parent)
