@@ -18,11 +18,12 @@ if TYPE_CHECKING:
     from ppl_lang.api.reconstruct import reconstruct, screen
     from ppl_lang.api.report import report
     from ppl_lang.api.root_ranges import root_ranges
-    from ppl_lang.api.run import Run
+    from ppl_lang.api.run import Run, load_run
     from ppl_lang.api.sensitivity import sensitivity
     from ppl_lang.api.simulate import simulate
     from ppl_lang.api.summary import summary
     from ppl_lang.data import Coding, InputError, read
+    from ppl_lang.data.newick import read_tree
 
 __all__ = [
     "Coding",
@@ -34,9 +35,11 @@ __all__ = [
     "convert",
     "cross_validate",
     "fit",
+    "load_run",
     "loglik",
     "predict",
     "read",
+    "read_tree",
     "reconstruct",
     "report",
     "root_ranges",
@@ -50,7 +53,9 @@ _HOMES = {
     "Coding": "data",
     "InputError": "data",
     "read": "data",
+    "read_tree": "data.newick",
     "Run": "api.run",
+    "load_run": "api.run",
     "screen": "api.reconstruct",
 }
 

@@ -32,8 +32,20 @@ class Run(NamedTuple):
     def converged(self) -> bool:
         return self.summary["converged"]
 
+    def __repr__(self) -> str:
+        model, languages = Path(self.record["options"]["model"]).name, len(self.summary["taxa"])
+        verdict = "converged" if self.converged else "NOT CONVERGED"
+        return f"<Run of {model} on {languages} languages: {verdict}>"
 
-def load_run(folder: Path) -> Run:
+    def _repr_html_(self) -> str:
+        from ppl_lang.display import run_html
+
+        return run_html(self)
+
+
+def load_run(folder: str | Path) -> Run:
+    """The run that is stored in this folder, or its draws so far."""
+    folder = Path(folder)
     if is_finished(folder):
         summary = read_summary(folder)
         with opened(folder):

@@ -61,6 +61,14 @@ class Characters:
             tuple(homoplastic),
         )
 
+    def __repr__(self) -> str:
+        return "<Characters: {} languages × {}>".format(*self.shape)
+
+    def _repr_html_(self) -> str:
+        from ppl_lang.display import data_html
+
+        return data_html(self)
+
     @property
     def shape(self) -> tuple[int, int]:
         """Languages by characters, as for Traits."""

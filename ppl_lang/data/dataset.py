@@ -36,6 +36,14 @@ class Dataset:
     excluded: tuple[str, ...] = ()
     keeps_dates: bool = False
 
+    def __repr__(self) -> str:
+        return f"<Dataset of {self.coded!r}, calibrations: {len(self.calibrations)}>"
+
+    def _repr_html_(self) -> str:
+        from ppl_lang.display import data_html
+
+        return data_html(self)
+
     @property
     def languages(self) -> tuple[str, ...]:
         return self.coded.languages

@@ -11,16 +11,6 @@ from ppl_lang.data.files import check_size, read_text
 from ppl_lang.data.names import QUOTED, check_distinct, checked_name, quote, unquote
 from ppl_lang.data.nexus_syntax import comment_end, entries, is_nexus, parse_commands
 
-__all__ = [
-    "NewickTree",
-    "format_newick",
-    "leaves",
-    "names_below",
-    "parse_newick",
-    "quote",
-    "read_tree",
-]
-
 _TOKEN = re.compile(rf"{QUOTED}|[^\s(),:;\[\]]+|\S")
 _ANNOTATION = re.compile(r"""([^,=]+)(?:=((?:"[^"]*"|\{(?:[^{}]|\{[^{}]*\})*\}|[^,])*))?""")
 
@@ -35,6 +25,11 @@ class NewickTree(NamedTuple):
     labels: list[str]
     lengths: list[float | None]
     annotations: list[dict[str, str]]
+
+    def _repr_svg_(self) -> str:
+        from ppl_lang.display import tree_svg
+
+        return tree_svg(self)
 
 
 def read_tree(path: str | Path, number: int | None = None) -> NewickTree:

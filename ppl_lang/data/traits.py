@@ -31,6 +31,14 @@ class Traits:
         labels = tuple(str(number + 1) for number in range(cells.shape[1]))
         return cls(tuple(languages), cells, labels, None, min_present)
 
+    def __repr__(self) -> str:
+        return "<Traits: {} languages × {}>".format(*self.shape)
+
+    def _repr_html_(self) -> str:
+        from ppl_lang.display import data_html
+
+        return data_html(self)
+
     @property
     def shape(self) -> tuple[int, ...]:
         return self.cells.shape
@@ -42,6 +50,10 @@ class Traits:
         for number, columns in enumerate(self.by_meaning().values()):
             numbers[columns] = number
         return numbers
+
+    def rows(self) -> list[str]:
+        """Each language's cells as text. MISSING is -1, so it takes the last symbol."""
+        return [row.tobytes().decode() for row in np.frombuffer(b"01?", np.uint8)[self.cells]]
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.cells, dtype=dtype, copy=copy)

@@ -50,6 +50,11 @@ class Reconstruction:
     def newick(self) -> str:
         return format_newick(self.tree)
 
+    def _repr_svg_(self) -> str:
+        from ppl_lang.display import reconstruction_svg
+
+        return reconstruction_svg(self)
+
     def graph(self) -> nx.DiGraph:
         return to_digraph(self.tree, self.contacts)
 
