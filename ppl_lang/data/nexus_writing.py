@@ -15,9 +15,6 @@ from ppl_lang.data.nexus import MULTISTATE_BLOCK
 from ppl_lang.data.recode import to_characters
 from ppl_lang.data.traits import Traits
 
-# MISSING is -1, so it takes the last symbol.
-_SYMBOLS = np.frombuffer(b"01?", np.uint8)
-
 
 def nexus_lines(data: Dataset) -> Iterator[str]:
     traits = data.traits()
@@ -62,7 +59,7 @@ def _matrix(traits: Traits) -> list[str]:
         lines += ["CHARSTATELABELS", ",\n".join(entries), ";"]
     names = list(map(_word, traits.languages))
     longest = max(map(len, names))
-    rows = (_SYMBOLS[row].tobytes().decode() for row in traits.cells)
+    rows = traits.rows()
     return [
         *lines,
         "MATRIX",

@@ -17,8 +17,7 @@ def data_text(tables: list[Dataset]) -> str:
     def fields(table: Dataset) -> dict[str, Any]:
         coded = vars(table.coded) | {"excluded": table.excluded}
         if isinstance(table.coded, Traits):
-            symbols = np.frombuffer(b"01?", np.uint8)[table.coded.cells]
-            coded["cells"] = [row.tobytes().decode() for row in symbols]
+            coded["cells"] = table.coded.rows()
         return coded
 
     return json.dumps([fields(table) for table in tables], ensure_ascii=False)
