@@ -23,6 +23,8 @@ from ppl_lang.distributions import StochasticDollo, UniformRootAge, sample_tree
 from ppl_lang.inference import sampler
 from ppl_lang.runs.checkpoint import Checkpoint
 
+pytestmark = pytest.mark.usefixtures("no_pages")
+
 OPTIONS = {"catastrophes": False, "chains": 2, "seed": 3, "draws": 1500}
 # The command, with checkpoints so frequent that a kill often falls inside one.
 EAGER = (

@@ -10,7 +10,6 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 import tomli_w
-import xarray as xr
 from api.conftest import command  # noqa: F401
 
 import ppl_lang
@@ -24,13 +23,8 @@ CLADES = {name: Calibration(name, tuple(name), 0.9 * x, 1.1 * x) for name, x in 
 
 
 @pytest.fixture(scope="module", autouse=True)
-def no_pages():
-    """The report has its own tests, and takes seconds to draw."""
-    with (
-        patch("ppl_lang.api.fit.run_prior", return_value=xr.Dataset()),
-        patch("ppl_lang.api.fit.report"),
-        patch("ppl_lang.api.report.report"),
-    ):
+def no_later_pages(no_pages):
+    with patch("ppl_lang.api.report.report"):
         yield
 
 

@@ -16,7 +16,6 @@ from ppl_lang.trees.construction import random_children
 from ppl_lang.trees.relaxation import relaxed_places
 
 LANGUAGES, OLDEST = tuple("ABCDEFGH"), 9000.0
-QUICK = {"xla_backend_optimization_level": 0}
 SOFT = "normal(2500, 300)"
 
 
@@ -79,9 +78,7 @@ def test_the_relaxed_prior_is_the_stated_one_where_that_holds(case, prior_of):
         return stated.log_prob(inside.pack()), *both, *ages
 
     trees = random_trees(stated, 60), random_trees(relaxed, 60)
-    before, after, anywhere, age, free_age = jax.jit(
-        partial(jax.lax.map, logs), compiler_options=QUICK
-    )(trees)
+    before, after, anywhere, age, free_age = jax.jit(partial(jax.lax.map, logs))(trees)
     if CASES[case][0].density:
         after += stats.norm(2500, 300).logpdf(age)
     assert np.isfinite(before).all()

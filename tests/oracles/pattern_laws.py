@@ -6,6 +6,7 @@ cell, and otherwise a number, counted in order of appearance. A law maps pattern
 """
 
 from collections import defaultdict
+from functools import cache
 from itertools import product
 from typing import NamedTuple
 
@@ -30,6 +31,12 @@ def canonical(states, named=True):
         x if x is None or (named and isinstance(x, str)) else numbers.setdefault(x, len(numbers))
         for x in states
     )
+
+
+@cache
+def _changed(states, changes):
+    """Remembered, since every law on so many languages passes through the same few patterns."""
+    return canonical((dict(enumerate(states)) | dict(changes)).values())
 
 
 class Process:
@@ -64,8 +71,7 @@ def pattern_law(parents, ages, transitions, root, contacts=()):
         new = defaultdict(float)
         for states, chance in law.items():
             for changes, factor in successors(states):
-                after = canonical([changes.get(v, x) for v, x in enumerate(states)])
-                new[after] += chance * factor
+                new[_changed(states, tuple(changes.items()))] += chance * factor
         return new
 
     def descend(law, edge, start):

@@ -1,6 +1,5 @@
 """The wide layout, under `vmap` as the sampler runs it, against the narrow one."""
 
-from functools import partial
 from itertools import product
 
 import jax
@@ -21,16 +20,13 @@ from ppl_lang.trees.topology import renumbered
 from ..homoplasy.test_likelihood import Table, distribution, random_case
 from ..trees.test_sweeps import descend, inputs, join, stacked, values
 
-# Compiling is nearly all that these tests cost.
-jit = partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
-
 
 def assert_same(function, *cases):
     """Each case is a tuple of arguments, and has a lane."""
-    narrow = jit(function)
+    narrow = jax.jit(function)
     expected = stacked([narrow(*case) for case in cases])
     with wide(True):
-        found = jit(jax.vmap(function))(*stacked(cases))
+        found = jax.jit(jax.vmap(function))(*stacked(cases))
     jax.tree.map(
         lambda a, b: np.testing.assert_allclose(a, b, 1e-11, 1e-13, equal_nan=False),
         found,
