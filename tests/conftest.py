@@ -15,6 +15,7 @@ AS_SHIPPED = ("api/test_example.py", "api/test_resume.py")
 OPTIMISED = (
     *AS_SHIPPED,
     "api/test_race.py",
+    "api/test_variants.py",
     "checks/test_commands.py",
     "data/test_densities.py",
     "homoplasy/test_kernels.py",
@@ -29,7 +30,6 @@ OPTIMISED = (
 # The long files start first, so that xdist's workers end together.
 LONG = (
     *OPTIMISED,
-    "api/test_variants.py",
     "homoplasy/test_short_fits.py",
     "report/test_report.py",
     "test_notebooks.py",
