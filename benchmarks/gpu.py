@@ -17,12 +17,12 @@ import xarray as xr
 
 from ppl_lang.analysis.clades import Clades
 from ppl_lang.analysis.convergence import mixing
-from ppl_lang.api.job import new_job
-from ppl_lang.api.options import FitOptions
+from ppl_lang.fitting.job import new_job
 from ppl_lang.inference.devices import find_device
 from ppl_lang.inference.launch import launch
 from ppl_lang.inference.sampler import LEAST_DRAWS
 from ppl_lang.inference.workers import workers_for
+from ppl_lang.options.commands import FitOptions
 
 
 class Timed(NamedTuple):

@@ -46,9 +46,9 @@ def time_page(folder):
 
 
 def time_prior(folder):
-    from ppl_lang.api.reopen import reopen
     from ppl_lang.api.run import load_run
-    from ppl_lang.api.run_prior import run_prior
+    from ppl_lang.fitting.run_prior import run_prior
+    from ppl_lang.studies.reopen import reopen
 
     study, run = reopen(folder).study, load_run(folder)
     began = time.process_time()

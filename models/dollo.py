@@ -8,7 +8,7 @@ import numpyro.distributions as dist
 from jax import Array
 
 from ppl_lang.data import Traits
-from ppl_lang.distributions import Catastrophes, StochasticDollo, meaning_plate
+from ppl_lang.distributions import Catastrophes, Gamma, StochasticDollo, meaning_plate
 from ppl_lang.models.clocks import Clock, clock_lengths, log_normal
 from ppl_lang.models.family_tree import FLAT, TreeOptions, family_tree
 from ppl_lang.models.missing_cells import Missing, observed_fraction
@@ -38,7 +38,7 @@ def dollo(
 
     if catastrophes:
         strength = numpyro.sample("catastrophe_strength", dist.Uniform(0.0, 1.0))
-        priors = {"gamma": dist.Gamma(1.5, 5000.0), "log-uniform": dist.LogUniform(1e-7, 1.0)}
+        priors = {"gamma": Gamma(1.5, 5000.0), "log-uniform": dist.LogUniform(1e-7, 1.0)}
         rate = numpyro.sample("catastrophe_rate", priors[catastrophe_rate_prior])
         with tree.edges():
             counts = numpyro.sample("catastrophes", Catastrophes(rate * tree.lengths))
@@ -57,7 +57,7 @@ def dollo(
 
     # λ is integrated out of the likelihood. Given the rest, λ Z / μ is gamma with shape N.
     if data.shape[1] and not meaning_rates:
-        expected = numpyro.sample("_expected_traits", dist.Gamma(float(data.shape[1])))
+        expected = numpyro.sample("_expected_traits", Gamma(float(data.shape[1])))
         mass = traits.registered_mass(data.min_present)
         numpyro.deterministic("birth_rate", death_rate * expected / mass)
     return tree, lengths

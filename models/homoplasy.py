@@ -11,7 +11,9 @@ from jax.typing import ArrayLike
 
 from ppl_lang.data import Characters
 from ppl_lang.distributions import (
+    Beta,
     Changes,
+    Gamma,
     Homoplasy,
     InheritedStates,
     Outliers,
@@ -76,7 +78,7 @@ def homoplastic_characters(
         shape = by_group("change_shape", dist.LogNormal(0.0, 1.0), data.types) * shares
     if mechanism == "explicit":
         with tree.edges():
-            length *= numpyro.sample("_events", dist.Gamma(shape, shape).to_event(1))
+            length *= numpyro.sample("_events", Gamma(shape, shape).to_event(1))
         shape = None
     to_h, from_h, root_h = homoplasy_chances(data, free_root)
 
@@ -85,7 +87,7 @@ def homoplastic_characters(
         extras["contacts"] = sample_contacts(tree, max_contacts)
         extras["borrowability"] = by_group("borrowability", dist.Uniform(0.0, 1.0), data.types)
     if outliers:
-        weight = numpyro.sample("outlier_weight", dist.Beta(1.0, 19.0))
+        weight = numpyro.sample("outlier_weight", Beta(1.0, 19.0))
         concentration = numpyro.sample("outlier_concentration", dist.LogNormal(np.log(5), 1.0))
         extras["outliers"] = Outliers(weight, concentration)
     if changes_seen and shows_change(data)[one_way := irreversible(data)].all():
