@@ -20,21 +20,22 @@ from ppl_lang.inference.tree_kernel import TreeTuning
 type Arrays = dict[str, np.ndarray]
 
 _NUTS_ACCEPTANCE = 0.8
-_FLIP_ACCEPTANCE = 0.55
+_FLIP_ACCEPTANCE = 0.45
 # Interchanges, regrafts and rerootings in an iteration, for each unit of their total weight.
-_TREE_EFFORT = [0.7, 0.2, 0.15]
-# A placement that moves this seldom gets half the weight.
-_RARELY = 0.02
+_TREE_EFFORT = [1.0, 0.7, 0.15]
+# A placement whose proposals are this promising gets half the weight. Every one gets some.
+_PROMISING, _LEAST_WEIGHT = 0.14, 0.01
 # An iteration with contacts costs so much that the topology can have this many times more.
-_BESIDE_CONTACTS = np.array([14, 4, 10])
+_BESIDE_CONTACTS = np.array([10, 2, 10])
 # Births or deaths, lattice steps and flips in an iteration.
-_CATASTROPHE_EFFORT = [2, 6, 30]
+_CATASTROPHE_EFFORT = [2, 2, 24]
 # Replacements, slides and changes of strength for each contact in an iteration.
 _CONTACT_EFFORT = [4, 1, 1]
 _POLYMORPHISM_EFFORT = 4
-_NUMBERS = ("_step_size", "_eagerness", "_mobility")
+_SQUEEZES = 3
+_NUMBERS = ("_step_size", "_eagerness", "_mobility", "_tree_effort")
 _TABLES = ("_variances", "_ridges", "_weights", "_contact_weights")
-_MEANS = ("_curvatures", "_chances", "_contact_chances")
+_MEANS = ("_curvatures", "_promises", "_contact_chances")
 
 
 class _Means:
@@ -66,14 +67,15 @@ class Adaptation:
         is_mixture: bool = False,
         contacts: bool = False,
         state: Arrays | None = None,
+        tree_effort: float = 1.0,
     ) -> None:
         self._languages, self._is_mixture = languages, is_mixture
-        self._tree_effort = np.array(_TREE_EFFORT) * (_BESIDE_CONTACTS if contacts else 1)
+        self._tree_effort = np.array(_TREE_EFFORT) * (_BESIDE_CONTACTS if contacts else tree_effort)
         self._step_size, self._eagerness = 0.05, 0.05
         # The mean squared gradient is the mean curvature. A clade not yet seen is likely to be
         # weakly supported, which leaves its age loose.
         self._curvatures = _Means(SLOTS, guess=8.0, confidence=1.0)
-        self._chances = _Means(3 * SLOTS, guess=0.05, confidence=0.5)
+        self._promises = _Means(3 * SLOTS, guess=1.0, confidence=0.2)
         self._contact_chances = _Means(SLOTS, guess=0.05, confidence=1.0)
         self._history: deque[NutsInfo] = deque(maxlen=400)
         self._mobility = np.full(3, float(languages))
@@ -84,10 +86,11 @@ class Adaptation:
             self._restore(state)
 
     @classmethod
-    def of(cls, point: Point, state: Arrays | None = None) -> Self:
+    def of(cls, point: Point, state: Arrays | None = None, tree_effort: float = 1.0) -> Self:
         outcomes = point.values.get(OUTCOMES)
         has_contacts = outcomes is not None and len(outcomes) > 0
-        return cls(point.tree.topology.languages, outcomes is not None, has_contacts, state)
+        languages = point.tree.topology.languages
+        return cls(languages, outcomes is not None, has_contacts, state, tree_effort)
 
     def tuning(self, heat: float = 1.0, searching: bool = False) -> Tuning:
         """While `searching`, topology gets most of the effort, and events get none.
@@ -105,7 +108,9 @@ class Adaptation:
         array: Any = np.array
         return Tuning(
             array(heat),
-            TreeTuning(array([*tree, 1], int), weights, array(searching and self._is_mixture)),
+            TreeTuning(
+                array([*tree, 1, _SQUEEZES], int), weights, array(searching and self._is_mixture)
+            ),
             CatastropheTuning(array(_CATASTROPHE_EFFORT) * (not searching), array(self._eagerness)),
             NutsTuning(array(self._step_size), self._variances, self._ridges),
             ContactTuning(array(_CONTACT_EFFORT) * (not searching), self._contact_weights),
@@ -120,7 +125,7 @@ class Adaptation:
             self._history.append(nuts)
             self._eagerness *= math.exp(gain * (info.flip_acceptance - _FLIP_ACCEPTANCE))
             self._eagerness = min(self._eagerness, 1.0)
-            self._chances.add(*info.tree.reports)
+            self._promises.add(*info.tree.reports)
             if info.contacts:
                 self._contact_chances.add(*info.contacts)
             self._mobility += 0.1 * (info.tree.total_weights - self._mobility)
@@ -131,8 +136,8 @@ class Adaptation:
         self._variances = jnp.asarray(variances)
         self._ridges = jnp.asarray(find_ridges(self._history, variances))
         # The slowest clade decides when a run ends, so all that move at all get a like effort.
-        chances = self._chances.read(memory=1.0)
-        self._weights = jnp.asarray(chances / (chances + _RARELY))
+        squares = self._promises.read(memory=1.0) ** 2
+        self._weights = jnp.asarray(np.maximum(squares / (squares + _PROMISING**2), _LEAST_WEIGHT))
         self._contact_weights = jnp.asarray(self._contact_chances.read(memory=1.0))
 
     def state(self, is_warm: bool) -> Arrays:

@@ -14,7 +14,7 @@ from ppl_lang.inference.springs import Springs
 from ppl_lang.inference.target import Point, Target
 
 # A calibrated age gives way as if its standard deviation were this share of its range.
-_SLACK = 0.1
+_SLACK = 0.03
 
 
 class CatastropheTuning(NamedTuple):

@@ -50,7 +50,12 @@ class Chain:
     """
 
     def __init__(
-        self, iterate: Iterate, point: Point, rng: np.random.Generator, tuned: Arrays | None = None
+        self,
+        iterate: Iterate,
+        point: Point,
+        rng: np.random.Generator,
+        tuned: Arrays | None = None,
+        tree_effort: float = 1.0,
     ) -> None:
         self.point = point
         self.draws: list[Arrays] = []
@@ -59,7 +64,7 @@ class Chain:
         self._annealing = _ANNEALING + _CONTACT_ANNEALING * bool(
             len(point.values.get(OUTCOMES, ()))
         )
-        self._adaptation = Adaptation.of(point, tuned)
+        self._adaptation = Adaptation.of(point, tuned, tree_effort)
         # The mean log-likelihood of each window so far, and each iteration's in this one.
         self._levels: list[float] = []
         self._recent: list[float] = []

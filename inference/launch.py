@@ -1,6 +1,7 @@
 """From a posterior to a sampler that is ready to run."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -36,9 +37,23 @@ def launch(
         lambda: traced(target, Guide.of(data), points[0], workers.device, lanes),
     )
     if progress is None:
-        states = [Chain(None, *each).state() for each in zip(points, rngs, strict=True)]  # type: ignore[arg-type]
+        begin = partial(Chain, None, tree_effort=_tree_effort(target))  # type: ignore[arg-type]
+        states = [begin(*each).state() for each in zip(points, rngs, strict=True)]
         progress = Progress(states, [np.zeros(0)] * chains)
-    sampler = Sampler(Program(code, workers.device, lanes), workers, progress, save)
+    sampler = Sampler(
+        Program(code, workers.device, lanes), workers, progress, save, _first_round(target)
+    )
     if not sampler.can_start():
         raise InputError(target.why_impossible(points[0]))
     return sampler
+
+
+def _tree_effort(target: Target) -> float:
+    """The topology gets more steps where the rest of an iteration costs more."""
+    return 2.5 if target.catastrophes or target.gradient_is_dear else 1.0
+
+
+def _first_round(target: Target) -> int:
+    """The draws before the first verdict. If they are cheap, more give a rare mode its chance."""
+    languages = len(target.tree_space.calibrations.languages)
+    return 500 if target.mixture else int(np.clip(50_000 // languages, 500, 2_000))

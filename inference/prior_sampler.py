@@ -17,7 +17,7 @@ from jaxtyping import Bool, Float, Int
 from numpyro.primitives import Messenger
 
 from ppl_lang.distributions import TreePrior
-from ppl_lang.inference import tree_moves
+from ppl_lang.inference import regrafting, tree_moves
 from ppl_lang.inference.chart import Chart
 from ppl_lang.inference.guide import Guide
 from ppl_lang.inference.metropolis import accept_or_reject, acceptance, stay
@@ -83,7 +83,7 @@ def chain_ages(
         size = sum(np.size(each) for each in [point.tree.ages, *point.values.values()])
         step_size, ages = 0.1, []
         for iteration in range(-warm_up, draws):
-            noise = rng.random((_TREE_STEPS, 5)), rng.normal(size=size)
+            noise = rng.random((_TREE_STEPS, 2 + regrafting.NOISE)), rng.normal(size=size)
             point, age, chance = iterate(point, step_size * rng.uniform(0.3, 1.3), *noise)
             if iteration < 0:
                 step_size *= np.exp(0.5 * (float(chance) - _ACCEPTANCE))
@@ -111,7 +111,7 @@ def _iterate(
     on_parent: np.ndarray,
     point: Point,
     step_size: Array,
-    noise: Float[Array, "steps 5"],
+    noise: Float[Array, "steps noise"],
     momentum: Array,
 ) -> tuple[Point, Array, Array]:
     """Also gives the wanted ages, and the trajectory's chance of acceptance."""
@@ -122,19 +122,19 @@ def _iterate(
     return point, point.tree.ages[nodes], chance
 
 
-def _rearrange(prior: Target, point: Point, noise: Float[Array, "steps 5"]) -> Point:
+def _rearrange(prior: Target, point: Point, noise: Float[Array, "steps noise"]) -> Point:
     """Regraft clades that are chosen uniformly and, if the prior has a rate, rescale time."""
 
     def step(old: tuple[Point, Array], each: tuple[Array, Array]) -> tuple[Any, None]:
         index, noise = each
-        node = (noise[3] * point.tree.topology.root).astype(jnp.int32)
-        proposal, _ = tree_moves.regraft(prior, _NoData(), old[0], node, noise[:3])
+        node = (noise[-1] * point.tree.topology.root).astype(jnp.int32)
+        proposal, _ = regrafting.regraft(prior, _NoData(), old[0], node, noise[:-2])
         if prior.continuous:
             rescaled = tree_moves.rescale(prior, old[0], noise[:3])
             proposal = jax.tree.map(partial(jnp.where, index % 4 == 1), rescaled, proposal)
         proposal = jax.tree.map(partial(jnp.where, index == 0), stay(old[0]), proposal)
         new = proposal.point, prior.density(proposal.point).log_prior
-        return accept_or_reject(noise[4], new[1] - old[1] + proposal.log_ratio, new, old), None
+        return accept_or_reject(noise[-2], new[1] - old[1] + proposal.log_ratio, new, old), None
 
     return lax.scan(step, (point, jnp.array(-jnp.inf)), (jnp.arange(len(noise)), noise))[0][0]
 

@@ -21,7 +21,6 @@ type Ending = Literal["finished", "time", "interrupt"]
 
 # Diagnostics need a few draws, so a stopped run still takes this many.
 LEAST_DRAWS = 8
-_FIRST_ROUND = 500
 _GROWTH = 1.2
 # Past this many draws in a chain, every other one is dropped.
 _MOST_DRAWS = 4_000
@@ -51,10 +50,11 @@ class Sampler:
         workers: Workers,
         progress: Progress,
         save: Callable[[Progress], None],
+        first_round: int,
     ) -> None:
         self.progress, self.interrupted = progress, threading.Event()
         self._program, self._workers, self._save = program, workers, save
-        self._saved = time.monotonic()
+        self._first_round, self._saved = first_round, time.monotonic()
 
     def can_start(self) -> bool:
         task = self._workers.executor.submit(probe, self._program, self.progress.states[0])
@@ -74,7 +74,7 @@ class Sampler:
         The judge is asked at fixed numbers of draws, so a seed gives one result on any schedule.
         `deadline` is on the clock of `time.monotonic`.
         """
-        now, self.progress.goal = time.monotonic(), draws or self.progress.goal or _FIRST_ROUND
+        now, self.progress.goal = time.monotonic(), draws or self.progress.goal or self._first_round
         self._save(self.progress)
         self._advance(
             None,

@@ -14,6 +14,7 @@ from ppl_lang.trees import Topology
 
 _BITS = 17
 SLOTS = 1 << _BITS
+_ODD, _OTHER_ODD = np.uint32(0x9E3779B1), np.uint32(0x85EBCA6B)
 
 
 def salts(shape: list[int], stream: int) -> UInt32[np.ndarray, "..."]:
@@ -29,9 +30,10 @@ def slot_of(hashes: UInt32[Array, "..."]) -> Int[Array, "..."]:
 
 
 def placement_slots(topology: Topology) -> Int[Array, " edges"]:
-    """A slot for each clade together with its sibling."""
-    hashes = clade_hashes(topology)
-    return slot_of(hashes[:-1] * np.uint32(0x9E3779B1) + hashes[topology.parents])
+    """A slot for each clade together with its sibling and its parent's."""
+    hashes, parents = clade_hashes(topology), topology.parents
+    pairs = jnp.append(hashes[:-1] * _ODD + hashes[parents], np.uint32(0))
+    return slot_of(hashes[:-1] * _OTHER_ODD + pairs[parents])
 
 
 def pair_slots(topology: Topology) -> Int[Array, "edges edges"]:

@@ -110,6 +110,7 @@ class Survey:
             for name, site in sites.items()
             if isinstance(site.get("fn"), Likelihood) and not is_latent(site)
         }
+        self.gradient_is_dear = any(sites[name]["fn"].gradient_is_dear for name in self.observed)
 
         public = [name for name in latent if not name.startswith("_")]
         for name, value in fixed.items():

@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array, lax
 from jaxtyping import Bool, Float, Int
 
-from ppl_lang.inference import rerooting, tree_moves
+from ppl_lang.inference import regrafting, rerooting, tree_moves
 from ppl_lang.inference.guide import Guide
 from ppl_lang.inference.metropolis import (
     Proposal,
@@ -23,20 +23,22 @@ from ppl_lang.inference.slots import SLOTS, placement_slots
 from ppl_lang.inference.target import Density, Point, Target
 from ppl_lang.trees.tree import EFFECTIVE_LENGTHS
 
-# The kinds of step after the first, which stays. All but the last choose a clade.
-INTERCHANGE, REGRAFT, REROOT, RESCALE = range(4)
+# The kinds of step after the first, which stays. The first three choose a clade by weight.
+INTERCHANGE, REGRAFT, REROOT, RESCALE, SQUEEZE = range(5)
+# The most by which a squeeze changes the logarithm of the ages.
+_SQUEEZE = 0.25
 # A proposal whose prior odds are worse than this many nats may be dropped unseen.
 _SLACK = 1.5
 
 
 class TreeTuning(NamedTuple):
-    counts: Int[Array, " 4"]  # the steps of each kind in one call
+    counts: Int[Array, " 5"]  # the steps of each kind in one call, or of squeezes for each clade
     weights: Float[Array, " 3*slots"]  # how often each kind of step chooses each placement
     greedy: Bool[Array, ""]  # regrafts follow the guide with no correction, so only for warm-up
 
 
 class TreeInfo(NamedTuple):
-    reports: Reports  # chances of acceptance, had the clade been chosen uniformly
+    reports: Reports  # how promising each proposal was
     total_weights: Float[Array, " 3"]
 
 
@@ -49,37 +51,50 @@ class _State(NamedTuple):
 def tree_kernel(
     target: Target, guide: Guide, key: Array, point: Point, heat: Array, tuning: TreeTuning
 ) -> tuple[Point, TreeInfo]:
-    """Most placements are certain, so the clade to move is chosen by how well it has moved."""
+    """Most placements are certain, so the clade to move is chosen by how well it has moved.
 
+    A squeeze is a regraft of a clade whose parent's age is capped, and chooses evenly among those.
+    """
     can_reroot = EFFECTIVE_LENGTHS in target.continuous
-    counts = tuning.counts * np.array([1, 1, can_reroot, 1])
+    table = target.tree_space.calibrations
+    capped = np.flatnonzero(np.isfinite(table.originate_max))
+    counts = tuning.counts * np.array([1, 1, can_reroot, 1, len(capped)])
 
-    def weights_of(state: _State, kind: Array | int) -> Array:
-        topology = state.point.tree.topology
+    def weights_of(point: Point, slots: Array, kind: Array | int) -> Array:
+        topology = point.tree.topology
         can_move = (kind == REGRAFT) | (topology.parents != topology.root)
-        return can_move * tuning.weights[kind * SLOTS + state.slots]
+        return can_move * tuning.weights[kind * SLOTS + slots]
 
     def step(index: Array, carry: tuple[_State, Reports]) -> tuple[_State, Reports]:
         old, reports = carry
-        size = 6 + can_reroot * len(old.slots)
-        noise = jax.random.uniform(jax.random.fold_in(key, index), (size,))
-        kind = kind_of(index, counts) - 1
-        picks_clade = (kind >= 0) & (kind != RESCALE)
-        table = picks_clade * kind
-        weights = weights_of(old, table)
-        node = pick(weights, noise[3])
+        size = 3 + max(1 + regrafting.NOISE, can_reroot * len(old.slots))
+        uniforms = jax.random.uniform(jax.random.fold_in(key, index), (size,))
+        noise, kind = uniforms[3:], kind_of(index, counts) - 1
+        by_weight = (kind >= 0) & (kind < RESCALE)
+        weights = weights_of(old.point, old.slots, by_weight * kind)
+        node = pick(weights, uniforms[0])
 
         def staying() -> tuple[Proposal, Array]:
             return stay(old.point), node
 
+        def regraft() -> tuple[Proposal, Array]:
+            if not len(capped):
+                return regrafting.regraft(target, guide, old.point, node, noise)
+            group = jnp.asarray(capped)[(uniforms[0] * len(capped)).astype(int)]
+            own = jnp.argmax(table.place(old.point.tree.topology).own == group).astype(jnp.int32)
+            clade, log_squeeze = jnp.where(by_weight, node, own), _SQUEEZE * (2 * noise[-1] - 1)
+            log_squeeze = jnp.where(by_weight, 0.0, log_squeeze)
+            return regrafting.regraft(target, guide, old.point, clade, noise, log_squeeze)
+
+        move = jnp.where(kind == SQUEEZE, REGRAFT, kind)
         proposal, new_node = lax.switch(
-            kind + 1,
+            move + 1,
             [
                 staying,
                 lambda: tree_moves.interchange(target, old.point, node, noise[:3]),
-                lambda: tree_moves.regraft(target, guide, old.point, node, noise[:3]),
+                regraft,
                 lambda: (
-                    rerooting.reroot(target, old.point, node, noise[6:])
+                    rerooting.reroot(target, old.point, node, noise[: len(old.slots)])
                     if can_reroot
                     else staying()
                 ),
@@ -88,32 +103,38 @@ def tree_kernel(
         )
         ignored = tuning.greedy & (kind == REGRAFT) & jnp.isfinite(proposal.log_ratio)
         proposal = proposal._replace(log_ratio=jnp.where(ignored, 0.0, proposal.log_ratio))
+        slots = placement_slots(proposal.point.tree.topology)
+        choice = log_choice(weights_of(proposal.point, slots, by_weight * kind), new_node)
+        choice = jnp.where(by_weight, choice - log_choice(weights, node), 0)
+
         # Delayed acceptance: a first test by the prior spares many likelihoods. A regraft's ratio
         # stays out of it, since it is there to offset the likelihood.
         log_prior = target.density(proposal.point).log_prior
-        first = (
-            log_prior - old.density.log_prior + jnp.where(kind == REGRAFT, 0, proposal.log_ratio)
-        )
+        first = log_prior - old.density.log_prior + choice
+        first += jnp.where(move == REGRAFT, 0, proposal.log_ratio)
         first = jnp.where(index == 0, 0, first - jnp.clip(first, -_SLACK, _SLACK))
+        is_hopeful = (uniforms[1] < acceptance(first)) & (proposal.log_ratio > -jnp.inf)
         log_likelihood = lax.cond(
-            noise[5] < acceptance(first),
+            is_hopeful,
             lambda: target.density(proposal.point).log_likelihood,
             lambda: jnp.array(-jnp.inf),
         )
-        density = Density(log_prior, log_likelihood)
-        new = _State(proposal.point, density, placement_slots(proposal.point.tree.topology))
-        log_ratio = density.tempered(heat) - old.density.tempered(heat) + proposal.log_ratio
-        log_ratio = second_stage(log_ratio, first)
-        slot = jnp.where(picks_clade, kind * SLOTS + old.slots[node], -1)
-        reports = reports.add(index, slot, acceptance(log_ratio))
-        log_ratio += log_choice(weights_of(new, table), new_node) - log_choice(weights, node)
-        return accept_or_reject(noise[4], log_ratio, new, old), reports
+        new = _State(proposal.point, Density(log_prior, log_likelihood), slots)
+        log_ratio = new.density.tempered(heat) - old.density.tempered(heat) + proposal.log_ratio
+        # The root of a ratio tells a hard move from a hopeless one sooner than the ratio does.
+        # A proposal that passed a hard first test stands for the many that did not.
+        promise = acceptance(log_ratio / 2 - jnp.minimum(first, 0))
+        slot = jnp.where(by_weight, kind * SLOTS + old.slots[node], -1)
+        log_ratio = second_stage(log_ratio + choice, first)
+        return accept_or_reject(uniforms[2], log_ratio, new, old), reports.add(index, slot, promise)
 
     state = _State(
         point, Density(jnp.array(-jnp.inf), jnp.zeros(())), placement_slots(point.tree.topology)
     )
     state, reports = lax.fori_loop(0, 1 + counts.sum(), step, (state, Reports.empty()))
-    totals = jnp.stack([weights_of(state, kind).sum() for kind in range(RESCALE)])
+    totals = jnp.stack(
+        [weights_of(state.point, state.slots, kind).sum() for kind in range(RESCALE)]
+    )
     return state.point, TreeInfo(reports, totals)
 
 

@@ -22,6 +22,7 @@ class Likelihood(Distribution):
     """
 
     support = constraints.dependent
+    gradient_is_dear = False  # it costs several values, so the topology is worth more steps
     pytree_data_fields: tuple[str, ...] = ("tree",)
     pytree_aux_fields: tuple[str, ...] = ("like",)
 

@@ -1,6 +1,6 @@
-"""Felsenstein's pruning, for binary traits under any Markov process on a few states."""
+"""The likelihood of binary traits under any Markov process on a few states."""
 
-from functools import lru_cache, reduce
+from functools import lru_cache
 from typing import NamedTuple
 
 import jax
@@ -12,7 +12,7 @@ from jaxtyping import Bool, Float, Int
 
 from ppl_lang.data import MISSING, Traits
 from ppl_lang.distributions.binary import BinaryLikelihood, checked_min_present
-from ppl_lang.distributions.boosts import LOG_BOOST, boosts_for
+from ppl_lang.distributions.markov_patterns import log_patterns, up_edge
 from ppl_lang.distributions.processes import Process
 from ppl_lang.trees import Tree
 from ppl_lang.trees.sweeps import fold_down, upward
@@ -32,6 +32,7 @@ class MarkovTraits(BinaryLikelihood):
     ascertainment correction for each meaning.
     """
 
+    gradient_is_dear = True
     pytree_data_fields = ("transitions", "root")
     pytree_aux_fields = ("shows", "by_meaning")
 
@@ -96,20 +97,8 @@ class MarkovTraits(BinaryLikelihood):
         return jnp.array(self.shows)[held[: topology.languages]]
 
     def _log_patterns(self, cells: np.ndarray, transitions: Array, root: Array) -> Array:
-        def join(first: tuple, second: tuple, moves: Array) -> tuple:
-            below = _up_edge(moves[0], first[0]) * _up_edge(moves[1], second[0])
-            factor, faint = boosts_for(reduce(jnp.add, jnp.unstack(below, axis=1)))
-            return below * factor[:, None], first[1] + second[1] + faint
-
-        cells = cells[:, None, None]
-        fits = (cells == np.array(self.shows)[:, None]) | (cells == MISSING)
-        shape = len(cells), transitions.shape[1], *fits.shape[2:]
-        leaves = jnp.broadcast_to(fits, shape) * 1.0, jnp.zeros(shape[:2] + shape[3:], jnp.int16)
-        children = self.tree.topology.children
-        below, boosts = (x[-1] for x in upward(join, leaves, transitions[children], children))
-        least = boosts.min(axis=0)
-        chances = (root[:, None] * below).sum(axis=1) * jnp.exp((least - boosts) * LOG_BOOST)
-        return jnp.log(chances.mean(axis=0)) - least * LOG_BOOST
+        process = Process(transitions, root, np.array(self.shows))
+        return log_patterns(self.tree.topology, process, cells)
 
     def _log_registered(self, value: Traits) -> Float[Array, " masks"]:
         """Of being registered, for each pattern of `?` or for all at once."""
@@ -118,7 +107,7 @@ class MarkovTraits(BinaryLikelihood):
         def join(first: Array, second: Array, moves: Array) -> Array:
             """By state, the chances that 0, 1, … or at least `least` languages below show a 1."""
             a, b = (
-                jnp.split(_up_edge(*side), least + 1, axis=-1)
+                jnp.split(up_edge(*side), least + 1, axis=-1)
                 for side in zip(moves, (first, second), strict=True)
             )
             totals = [0 * a[0]] * (least + 1)
@@ -134,13 +123,6 @@ class MarkovTraits(BinaryLikelihood):
         top = upward(join, leaves, self.transitions[children], children)[-1]
         registered = (self.root[:, None] * top[..., least * shown.shape[1] :]).sum(axis=1)
         return jnp.log(registered.mean(axis=0))
-
-
-def _up_edge(
-    moves: Float[Array, "categories states states"], below: Float[Array, "categories states lanes"]
-) -> Float[Array, "categories states lanes"]:
-    terms = (moves[:, :, state, None] * below[:, None, state] for state in range(below.shape[1]))
-    return reduce(jnp.add, terms)
 
 
 @lru_cache(maxsize=8)

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from oracles.switches import all_on_but, log_growth, switched
 
 from ppl_lang.distributions import contacts, homoplasy
-from ppl_lang.inference import contact_kernel, contact_moves, rerooting, tree_moves
+from ppl_lang.inference import contact_kernel, contact_moves, regrafting, rerooting, tree_moves
 from ppl_lang.trees.tree import EFFECTIVE_LENGTHS
 
 TERMS = (
@@ -62,7 +62,7 @@ def _switch(removed, wrap, part, less):
         values, log_jacobian = original(*args)
         return values, log_jacobian - part("cut lengths", log_jacobian)
 
-    for owner in tree_moves, rerooting:
+    for owner in regrafting, rerooting:
         wrap(owner, "recut")(recut)
 
     @wrap(tree_moves, "rescale")

@@ -1,17 +1,17 @@
 """The Hastings and Jacobian terms of the Dollo model's moves, behind switches."""
 
 from functools import partial
-from types import SimpleNamespace
 
-import pytest
 from oracles.switches import all_on_but, log_growth, switched
 
-from ppl_lang.inference import catastrophe_moves, tree_moves
+from ppl_lang.inference import catastrophe_moves, regrafting, tree_moves
 
 TERMS = (
     "stretch",
     "edge choice",
     "age density",
+    "shared catastrophes",
+    "squeezed ages",
     "scaled rates",
     "places",
     "catastrophe_rate",
@@ -29,17 +29,20 @@ def _switch(removed, wrap, part, less):
         proposal, node = interchange(*args)
         return less(proposal, "stretch", proposal.log_ratio), node
 
-    @wrap(tree_moves, "regraft")
-    def _(regraft, model, guide, *args):
-        """The same move under a guide with no preference has the age density for its ratio."""
-        pick, picks = tree_moves.pick, []
-        indifferent = SimpleNamespace(regraft_costs=lambda *args: 0 * guide.regraft_costs(*args))
-        with pytest.MonkeyPatch.context() as inner:
-            inner.setattr(tree_moves, "pick", lambda *args: picks.append(pick(*args)) or picks[0])
-            proposal, node = regraft(model, guide, *args)
-            age_density = regraft(model, indifferent, *args)[0].log_ratio
-        proposal = less(proposal, "edge choice", proposal.log_ratio - age_density)
-        return less(proposal, "age density", age_density), node
+    for term, name in [("edge choice", "log_edge_chance"), ("age density", "log_age_density")]:
+        wrap(regrafting.Landing, name)(lambda f, *a, term=term: (x := f(*a)) - part(term, x))
+
+    @wrap(regrafting, "shared_out")
+    def _(shared_out, *args):
+        counts, log_ratio = shared_out(*args)
+        return counts, log_ratio - part("shared catastrophes", log_ratio)
+
+    @wrap(regrafting, "squeezed")
+    def _(squeezed, model, point, *args):
+        proposal = squeezed(model, point, *args)
+        rates = sum(log_growth(proposal, point, n) for n in ("death_rate", "catastrophe_rate"))
+        proposal = less(proposal, "squeezed ages", proposal.log_ratio - rates)
+        return less(proposal, "scaled rates", rates)
 
     @wrap(tree_moves, "rescale")
     def _(rescale, model, point, *args):

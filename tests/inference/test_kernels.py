@@ -23,13 +23,14 @@ from .scores import THRESHOLD, paired_scores, statistics, thinned
 POINTS, DRAWS = 30_000, 60_000
 # For each move: its kernel, the steps of each kind, and the terms of its acceptance ratio.
 MOVES = {
-    "interchange": ("tree", [8, 0, 0, 0], ["clade choice", "stretch"]),
+    "interchange": ("tree", [8, 0, 0, 0, 0], ["clade choice", "stretch"]),
     "regraft": (
         "tree",
-        [0, 8, 0, 0],
-        ["clade choice", "edge choice", "age density", "first stage"],
+        [0, 24, 0, 0, 0],
+        ["clade choice", "edge choice", "age density", "shared catastrophes", "first stage"],
     ),
-    "rescale": ("tree", [0, 0, 0, 8], ["age coordinates", "scaled rates"]),
+    "squeeze": ("tree", [0, 0, 0, 0, 8], ["squeezed ages", "scaled rates"]),
+    "rescale": ("tree", [0, 0, 0, 8, 0], ["age coordinates", "scaled rates"]),
     "birth or death": (
         "catastrophes",
         [8, 0, 0],
@@ -41,7 +42,7 @@ MOVES = {
         [0, 0, 12],
         ["flip chances", "catastrophe_rate", "catastrophe_strength"],
     ),
-    "all tree moves": ("tree", [2, 2, 0, 2], []),
+    "all tree moves": ("tree", [2, 2, 0, 2, 2], []),
     "all catastrophe moves": ("catastrophes", [2, 2, 2], []),
     "nuts": ("nuts", [0, 0, 0], ["age coordinates", "site coordinates"]),
 }
@@ -127,7 +128,9 @@ def test_a_move_fails_without_a_term(scores, move, term):
     assert scores(move, term).worst > THRESHOLD
 
 
-@pytest.mark.parametrize("counts", [[1, 0, 0, 0], [0, 1, 0, 0]], ids=["interchange", "regraft"])
+@pytest.mark.parametrize(
+    "counts", [[1, 0, 0, 0, 0], [0, 1, 0, 0, 0]], ids=["interchange", "regraft"]
+)
 def test_leaves_keep_their_values_and_no_value_is_lost(exact_draws, advance, counts):
     old, new = exact_draws[0].values["pace"], advance("tree", counts).values["pace"]
     leaves = len(SIX.languages)
