@@ -143,7 +143,7 @@ def restrict(
     # Only a clade that holds languages of both kinds ties an excluded one to a place.
     ties = [set(each.taxa) for each in calibrations if not each.free]
     ties = [clade for clade in ties if clade & kept and clade & gone]
-    restricted, notes, bereft = [], [], []
+    restricted, notes, bereft, dropped = [], [], [], []
     for old in calibrations:
         members = set(old.taxa)
         taxa = tuple(name for name in old.taxa if name in kept)
@@ -162,9 +162,7 @@ def restrict(
         free = tuple(name for name in old.free if name in kept)
         new = replace(old, taxa=taxa, free=free, **lost) if taxa else None
         if new is None or (changes and len(taxa) == 1 and not new.datings):
-            notes.append(
-                f"Calibration {old.name!r} is dropped: the exclusions leave nothing of it."
-            )
+            dropped.append(repr(old.name))
             continue
         restricted.append(new)
         if changes:
@@ -172,6 +170,11 @@ def restrict(
         sisters = (loose - members).intersection(*(clade for clade in ties if members < clade))
         if sisters and (new.originate_max < inf or new.originate_density):
             bereft.append((new.name, sisters))
+    if dropped:
+        notes.append(
+            f"These calibrations are dropped, as the exclusions leave nothing of them: "
+            f"{listed(dropped)}."
+        )
     if bereft:
         names, suspects = zip(*bereft, strict=True)
         notes.append(

@@ -1,11 +1,13 @@
 """Tables with one cell for each language and character, whichever way round."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
-from ppl_lang.data.cells import LANGUAGE, MEANING, parse_states
+from ppl_lang.data.cells import LANGUAGE, MEANING, parse_states, stray_labels
 from ppl_lang.data.characters import TYPES, Character, Characters, types_from_labels
 from ppl_lang.data.coding import Coding
 from ppl_lang.data.dataset import Dataset
@@ -21,6 +23,9 @@ from ppl_lang.data.wordlist import CLASSES
 # The first of these that a row fills is its label.
 LABELS = ("trait", *MEANING, "word", "item", "id")
 _FEW_LANGUAGES = 30
+# Some are also codes of languages, so the column must look like a numbering too.
+_NUMBERING = ("#", "no", "nr", "num", "number", "n°", "nº", "№", "index", "row")
+_LONG_COUNT = 10
 _REMARK = ("comment", "description", "note", "reference", "remark", "source")
 _REMARKS = (*_REMARK, *(f"{word}s" for word in _REMARK))
 _UNUSED = ("weight", "chartype", "concepticon_id", "concepticon_gloss", *_REMARKS)
@@ -31,7 +36,7 @@ _ABOUT_LANGUAGES = (
 
 def by_character(table: Table, coding: Coding) -> Dataset:
     """A row for each character. With a column `trait`, a row for each binary trait."""
-    roles, languages = {}, {}
+    roles, languages, numberings = {}, {}, []
     with located(f"line {table.header_line}"):
         for column, (key, heading) in enumerate(zip(table.keys, table.header, strict=True)):
             if key in roles:
@@ -43,27 +48,41 @@ def by_character(table: Table, coding: Coding) -> Dataset:
                 )
             if key in (*LABELS, *_UNUSED, "type", "homoplastic"):
                 roles[key] = column
+            elif key.rstrip(".") in _NUMBERING and _is_numbering(table, column):
+                numberings.append(heading)
             else:
                 languages[column] = checked_name(heading)
         check_distinct(languages.values())
+        blank = {line for line, cells in table.rows if not any(cells[c] for c in languages)}
+        table = table._replace(rows=[row for row in table.rows if row[0] not in blank])
         _check_shape(len(languages), len(table.rows))
     characters, meanings = [], []
     id_lines: dict[str, int] = {}
-    for line, cells in table.rows:
+    for (line, cells), states in zip(table.rows, _states(table, list(languages)), strict=True):
         fields = {role: cells[column] for role, column in roles.items()}
         with located(f"line {line}"):
             if fields.get("id") and id_lines.setdefault(fields["id"], line) != line:
                 raise InputError(
                     f"the id {fields['id']!r} is also on line {id_lines[fields['id']]}"
                 )
-            states = list(_states((name, cells[column]) for column, name in languages.items()))
             characters.append(_character(fields, states))
             if "trait" in roles:
                 if not set(states) <= BINARY.keys():
                     raise InputError("a trait's cells must be 0, 1 or ?")
                 meaning = next(filter(None, map(fields.get, MEANING)), "")
                 meanings.append(meaning and checked_name(meaning))
-    names, notes = tuple(languages.values()), _unused([r for r in roles if r in _UNUSED])
+    names = tuple(languages.values())
+    notes = _unused(numberings + [role for role in roles if role in _UNUSED])
+    if blank:
+        lines = listed(map(str, sorted(blank)))
+        notes.append(f"These lines are empty for every language, and are skipped: {lines}.")
+    counting = [name for column, name in languages.items() if _is_numbering(table, column)]
+    # Where classes are numbered through the whole table, most languages count upwards.
+    if len(counting) == 1 and len(table.rows) >= _LONG_COUNT:
+        notes.append(
+            f"The column {counting[0]!r} is read as a language, but looks like a numbering of the "
+            "rows. If it is one, head it 'No.'"
+        )
     if "trait" not in roles:
         return _dataset(names, characters, coding, "type" in roles, notes)
     labels = tuple(each.label for each in characters)
@@ -91,10 +110,7 @@ def by_language(table: Table, coding: Coding) -> Dataset:
                     f"the language {cells[naming]!r} is also on line {first}; a table with a row "
                     "for each word needs the columns language, meaning and cognate_class"
                 )
-    rows = []
-    for line, cells in table.rows:
-        with located(f"line {line}"):
-            rows.append(list(_states((table.header[c], cells[c]) for c in columns)))
+    rows = _states(table, columns)
     characters = [
         Character(label, "lexical", cells) for label, *cells in zip(labels, *rows, strict=True)
     ]
@@ -114,13 +130,29 @@ def _unused(columns: list[str]) -> list[str]:
     return [f"These columns are not used: {listed(columns, len(columns))}."] if columns else []
 
 
-def _states(cells: Iterator[tuple[str, str]]) -> Iterator[tuple[str, ...]]:
-    """The states of cells that come with their headings."""
-    for heading, cell in cells:
-        try:
-            yield parse_states(cell)
-        except InputError as error:
-            raise InputError(f"column {heading!r}: {error}") from None
+def _is_numbering(table: Table, column: int) -> bool:
+    """Whether the cells that are filled are whole numbers that only rise."""
+    filled = (cells[column] for _, cells in table.rows if cells[column])
+    steps = pairwise(float(x) if re.fullmatch(r"\d+(\.0*)?", x) else -1 for x in filled)
+    return all(0 <= a < b for a, b in steps) and any(cells[column] for _, cells in table.rows[1:])
+
+
+def _states(table: Table, columns: Sequence[int]) -> list[list[tuple[str, ...]]]:
+    """The states in these columns of each row. An error names several cells, to mend in one go."""
+    rows: list[list[tuple[str, ...]]] = []
+    first, others = "", []
+    for line, cells in table.rows:
+        rows.append(row := [])
+        for column in columns:
+            try:
+                row.append(parse_states(cells[column]))
+            except InputError as error:
+                if first:
+                    others.append(f"{cells[column]!r} (line {line}, {table.header[column]})")
+                first = first or f"line {line}: column {table.header[column]!r}: {error}"
+    if first:
+        raise InputError(first + f". Nor can these be read: {listed(others, 12)}" * bool(others))
+    return rows
 
 
 def _character(fields: dict[str, str], cells: list[tuple[str, ...]]) -> Character:
@@ -158,6 +190,7 @@ def _dataset(
         notes.append(
             f"These are read as languages, but share no state with any other: {listed(strangers)}."
         )
+    notes += stray_labels(coded)
     if len(languages) > max(3 * len(labels), _FEW_LANGUAGES):
         notes.append(
             f"There are {len(languages)} languages ({listed(languages, 3)}) and only "

@@ -1,7 +1,7 @@
 """CLDF wordlists with cognates, CLDF structure data, and IE-CoR's dates and loans."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 from ppl_lang.data.calibrations import Calibration
@@ -11,9 +11,11 @@ from ppl_lang.data.coding import Coding
 from ppl_lang.data.dataset import Dataset
 from ppl_lang.data.errors import InputError, located
 from ppl_lang.data.names import checked_name, listed, spelling
+from ppl_lang.data.selection import Groups
 from ppl_lang.data.wordlist import WordMarks, class_column, class_note, judged_word
 from ppl_lang.data.words import Word, code_words
 
+_GROUP_COLUMNS = ("Family", "SubFamily", "Branch", "Group", "SubGroup", "Clade")
 _DATE_COLUMNS = {
     "normal": ("normalMean", "normalStDev"),
     "lognormal": ("logNormalMean", "logNormalStDev"),
@@ -48,7 +50,18 @@ def read_cldf(metadata: Path, coding: Coding) -> Dataset:
     dates: tuple[Calibration, ...] = ()
     if language_table and language_table.has("distribution"):
         dates = _dates(language_table, list(languages.values()), set(coded.languages), notes)
-    return Dataset(coded, dates, (*notes, *coding_notes), keeps_dates=True)
+    groups = _groups(language_table, list(languages.values())) if language_table else {}
+    return Dataset(coded, dates, (*notes, *coding_notes), keeps_dates=True, groups=groups)
+
+
+def _groups(table: CldfTable, names: list[str]) -> Groups:
+    """A cell may give a whole line of descent, as IE-CoR's `Celtic;Goidelic` does."""
+    members = defaultdict(list)
+    for column in _GROUP_COLUMNS:
+        for name, cell in zip(names, table.column(column), strict=True):
+            for group in filter(None, map(str.strip, cell.split(";"))):
+                members[group].append(name)
+    return {group: tuple(languages) for group, languages in members.items()}
 
 
 def _names(table: CldfTable | None) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
 from typing import Self
@@ -17,7 +17,7 @@ from ppl_lang.data.characters import Characters
 from ppl_lang.data.errors import InputError, located
 from ppl_lang.data.names import listed
 from ppl_lang.data.recode import to_characters, to_traits
-from ppl_lang.data.selection import pick
+from ppl_lang.data.selection import Groups, pick
 from ppl_lang.data.traits import Traits
 
 
@@ -27,6 +27,7 @@ class Dataset:
 
     `notes` are sentences on what was recoded or dropped. `excluded` are the languages left out.
     With `keeps_dates` the calibrations date single languages, and stay beside a table's.
+    `groups` are the branches that the file names, by which languages can be selected.
     """
 
     coded: Traits | Characters
@@ -35,6 +36,7 @@ class Dataset:
     source: str = "the data"
     excluded: tuple[str, ...] = ()
     keeps_dates: bool = False
+    groups: Groups = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"<Dataset of {self.coded!r}, calibrations: {len(self.calibrations)}>"
@@ -66,13 +68,15 @@ class Dataset:
     def without(self, names: Iterable[str], only: Iterable[str] = ()) -> Self:
         """Leave these languages out and, if `only` names any, all that it does not name."""
         with located(self.source):
-            keep = _kept(self.languages, "language", only, names)
+            keep = _kept(self.languages, "language", only, names, self.groups)
         gone = tuple(compress(self.languages, ~keep))
         if not gone:
             return self
         coded = self.coded.select(np.flatnonzero(keep).tolist())
         rest = replace(self, coded=coded, excluded=self.excluded + gone)
-        return rest._restricted(self.calibrations, gone)
+        note = f"The selection keeps {keep.sum()} of {len(keep)} languages."
+        note += " Counts before this are of them all." * bool(self.notes)
+        return rest.noting(note)._restricted(self.calibrations, gone)
 
     def without_characters(
         self, labels: Iterable[str] = (), meanings: Iterable[str] = (), only: Iterable[str] = ()
@@ -152,9 +156,15 @@ class Dataset:
 
 
 def _kept(
-    names: Sequence[str], what: str, only: Iterable[str], unwanted: Iterable[str]
+    names: Sequence[str],
+    what: str,
+    only: Iterable[str],
+    unwanted: Iterable[str],
+    groups: Groups | None = None,
 ) -> NDArray[np.bool_]:
-    positions = (pick(only, names, what) or set(range(len(names)))) - pick(unwanted, names, what)
+    only = [only] if isinstance(only, str) else list(only)
+    wanted = pick(only, names, what, groups) if only else set(range(len(names)))
+    positions = wanted - pick(unwanted, names, what, groups)
     if not positions:
         raise InputError(f"every {what} is excluded")
     return np.isin(np.arange(len(names)), list(positions))

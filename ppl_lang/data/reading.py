@@ -59,6 +59,8 @@ def _read(path: Path, coding: Coding, sheet: str | None) -> Dataset:
 
 
 def _is_header(keys: list[str]) -> bool:
+    if {"name", "kind", "taxa"} <= set(keys):  # The calibrations, on a sheet beside the data.
+        return False
     return len(set(keys) - {""}) > 2 and not {*LABELS, *LANGUAGE}.isdisjoint(keys)
 
 

@@ -18,7 +18,7 @@ type IsHeader = Callable[[list[str]], bool]
 _TITLE_ROWS = 100
 _LINGPY_BLOCK = re.compile(r"(?ms)^<(\w+)(?: [^>\n]*)?>\s*$.*?^</\1>")
 # What a spreadsheet would take for a formula, or for a number or date that it spells another way.
-_NOT_TEXT = re.compile(r"'*(?:[=+\-@].*|(?![1-9]\d{0,10}$)\d[\d .,/:eE%-]*)")
+_NOT_TEXT = re.compile(r"'*(?:[=+\-@].*|(?!0$|[1-9]\d{0,10}$)\d[\d .,/:eE%-]*)")
 _ESCAPE = re.compile(r"""(?m)'(?<![^,;|\t"\n]')'*[=+\-@\d]""")
 _QUOTED_CELL = re.compile(r'"(?:[^"]|"")*+"')
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import count
 from typing import NamedTuple
 
+from ppl_lang.data.cells import stray_labels
 from ppl_lang.data.characters import Character, Characters, types_from_labels
 from ppl_lang.data.coding import Coding
 from ppl_lang.data.errors import InputError
@@ -69,8 +70,8 @@ def code_words(
             "a meaning are unknown in that language, and not absent."
         )
     types, type_notes = types_from_labels(list(columns))
-    characters = map(Character, cells, types, cells.values())
-    return Characters.build(tuple(rows), characters), notes + type_notes
+    characters = Characters.build(tuple(rows), map(Character, cells, types, cells.values()))
+    return characters, notes + type_notes + stray_labels(characters)
 
 
 def _attested(

@@ -25,8 +25,10 @@ class ReadOptions(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    exclude: Names = Field([], description="Leave this language out. Repeatable.")
-    language: Names = Field([], description="Use only the languages named. Repeatable.")
+    exclude: Names = Field([], description="Leave out this language or CLDF branch. Repeatable.")
+    language: Names = Field(
+        [], description="Use only these languages or CLDF branches. Repeatable."
+    )
     exclude_meaning: Names = Field([], description="Leave this meaning out. Repeatable.")
     meaning: Names = Field([], description="Use only the meanings named. Repeatable.")
     exclude_character: Names = Field(

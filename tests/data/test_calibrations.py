@@ -82,7 +82,7 @@ def test_a_density_goes_with_the_minimum():
 def test_a_clade_reduced_to_one_language_does_not_date_it():
     kept, (note,) = restrict([Calibration("ab", ("A", "B"), 500, 900)], "ACD")
     assert kept == ()
-    assert "'ab' is dropped" in note
+    assert note.endswith("leave nothing of them: 'ab'.")
 
 
 def test_a_lost_member_takes_the_minimum_unless_a_subclade_vouches_for_it():

@@ -33,6 +33,9 @@ EXPECTED = (
         ("lexical,none", "Lexical,None"),
         ("?", ""),
         ("?", "N/A"),
+        ("?", "—"),
+        ("10/2", '"10, 2"'),
+        ("10/2", "10;2"),
         (",1\n", ",1.0\n"),
         (",1\n", ",1.00E+00\n"),
         ("?", "NaN"),
@@ -72,7 +75,7 @@ def test_each_state_becomes_a_trait(saved):
 
 
 def test_warnings_name_a_doubtful_column_and_the_recoding(saved):
-    doubt, recoding, *_ = check(saved("id,A,B,Checked\nx,1,1,yes\ny,2,3,\n"))["warnings"]
+    doubt, _, recoding, *_ = check(saved("id,A,B,Checked\nx,1,1,yes\ny,2,3,\n"))["warnings"]
     assert doubt.endswith("share no state with any other: Checked.")
     assert "each state as one trait" in recoding
 
@@ -140,3 +143,49 @@ def test_exclusion_drops_unseen_states_unless_they_are_homoplastic(saved):
     characters = read(saved(CLEAN)).without(["Old_Irish"]).characters()
     assert characters.states == (("1", "2"), ("3",), ("0", "2"))
     assert characters.homoplastic == ((), None, (0,))
+
+
+def numbered_table(heading):
+    rows = (f"{k + 1},m{k},1,{k % 3 + 1},2" for k in range(12))
+    return "\n".join([f"{heading},gloss,A,B,C", *rows])
+
+
+@pytest.mark.parametrize("heading", ["No.", "#", "Nr"])
+def test_a_numbering_of_the_rows_is_no_language(saved, heading):
+    data = read(saved(numbered_table(heading).replace("\n3,", "\n3.0,")))
+    assert data.languages == ("A", "B", "C")
+    assert data.notes == (f"These columns are not used: {heading}.",)
+
+
+def test_a_numbering_is_told_by_its_heading_and_its_cells_together(saved):
+    (note,) = read(saved(numbered_table("Swadesh"))).notes
+    assert "'Swadesh' is read as a language, but looks like a numbering" in note
+    assert read(saved("gloss,no,sv\nhand,1,1\nfoot,1,2\n")).languages == ("no", "sv")
+
+
+@pytest.mark.parametrize("slip", ["n.d.", "inf", "-2", "l"])
+def test_text_among_numbered_classes_is_named(saved, slip):
+    data = read(saved(numbered_table("#").replace("m4,1,2", f"m4,1a,{slip}")))
+    assert f"a class of its own: {slip!r} (m4, B). Mend" in data.notes[-1]
+
+
+def test_classes_that_are_all_letters_are_no_slips(saved):
+    assert read(saved("gloss,A,B\nhand,a,a\nfoot,b,1\n")).notes == ()
+
+
+def test_one_error_names_all_the_bad_cells(saved):
+    with pytest.raises(InputError, match=r"line 2: column 'B': '2\?' .* '1 2' \(line 3, A\)$"):
+        read(saved("gloss,A,B\nhand,1,2?\nfoot,1 2,1\n"))
+
+
+def test_one_workbook_holds_the_data_and_the_calibrations(tmp_path):
+    dates = [["Name", "Kind", "Min", "Max", "Taxa"], ["old", "leaf", 900, 1100, "B"]]
+    path = workbook(tmp_path / "a.xlsx", [["gloss", "A", "B"], ["hand", 1, 1]], dates=dates)
+    (calibration,) = read(path).with_calibrations(path).calibrations
+    assert (calibration.taxa, calibration.min, calibration.max) == (("B",), 900, 1100)
+
+
+def test_a_heading_between_the_rows_is_no_meaning(saved):
+    data = read(saved("gloss,A,B\nhand,1,1\nVERBS,,\ngo,?,?\n"))
+    assert data.meanings == ("hand", "go")
+    assert data.notes[0].endswith("are skipped: 3.")

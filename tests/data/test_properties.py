@@ -53,7 +53,7 @@ def test_nexus(saved, names, block, data):
 @given(names, st.sampled_from(",;\t"), st.data())
 def test_tables(saved, names, separator, data):
     cell = st.sets(st.sampled_from("123")).map(sorted).map(tuple)
-    cells = [data.draw(cell) for _ in names]
+    cells = data.draw(st.lists(cell, min_size=len(names), max_size=len(names)).filter(any))
     text = io.StringIO()
     csv.writer(text, delimiter=separator).writerows([["id", *names], ["x", *map("/".join, cells)]])
     characters = read(saved(text.getvalue())).characters()

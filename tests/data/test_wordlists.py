@@ -34,14 +34,18 @@ def shown(data):
 def as_cldf(folder):
     """The words of CLEAN, written by pycldf."""
     dataset = pycldf.Wordlist.in_dir(folder)
-    dataset.add_component("LanguageTable", "distribution", "normalMean", "normalStDev")
+    dataset.add_component("LanguageTable", "distribution", "normalMean", "normalStDev", "Clade")
     dataset.add_component("ParameterTable")
     dataset.add_component("CognateTable", {"name": "Doubt", "datatype": "boolean"})
     dataset.add_component("BorrowingTable")
     rows = [line.split("\t") for line in CLEAN.splitlines()[1:]]
     date = {"distribution": "Normal", "normalMean": 900, "normalStDev": 50}
+    clades = {"A": "West;Far West", "B": "West;Far West", "C": "West", "D": "C", "E": "Lost"}
     dataset.write(
-        LanguageTable=[{"ID": f"0{x}", "Name": x} | (date if x == "D" else {}) for x in "ABCDE"],
+        LanguageTable=[
+            {"ID": f"0{x}", "Name": x, "Clade": clade} | (date if x == "D" else {})
+            for x, clade in clades.items()
+        ],
         ParameterTable=[{"ID": x[0], "Name": x} for x in ("hand", "foot")],
         FormTable=[
             {"ID": key, "Language_ID": f"0{language}", "Parameter_ID": meaning[0], "Form": form}
@@ -225,3 +229,23 @@ def test_full_width_digits_are_digits(saved):
         read(saved(rows.format(*x))).traits() for x in [("\uff11\uff18", "\uff0d18"), (18, -18)]
     )
     assert wide.cells.tolist() == plain.cells.tolist() == [[1, 0], [1, 0], [0, 1]]
+
+
+def test_languages_are_selected_by_the_branches_of_cldf(tmp_path):
+    data = read(as_cldf(tmp_path))
+    west = data.without([], only=["West"])
+    assert west.languages == ("A", "B", "C")
+    assert "keeps 3 of 4 languages" in west.notes[-2]
+    assert west.notes[-1].endswith("leave nothing of them: 'D'.")
+    assert data.without(["Far_West"]).languages == ("C", "D")
+    assert data.without(["C"]).languages == ("A", "B", "D")
+    with pytest.raises(InputError, match="did you mean 'West'"):
+        data.without(["Wset"])
+    with pytest.raises(InputError, match="every language is excluded"):
+        data.without([], only=["Lost"])
+
+
+@pytest.mark.parametrize(("slip", "read_as"), [("about -17", "about_-17"), ("inf", "inf")])
+def test_text_among_numbered_classes_is_named(saved, slip, read_as):
+    assert "Mend" not in " ".join(read(saved(CLEAN)).notes)
+    assert f"{read_as!r} (foot, B)" in read(saved(CLEAN.replace("po\t3", f"po\t{slip}"))).notes[-1]

@@ -99,3 +99,8 @@ def test_a_failure_leaves_nothing_behind(tmp_path, name, message):
     with pytest.raises(InputError, match=message):
         write(family("A", "B", "Note"), tmp_path / name)
     assert (list(tmp_path.iterdir()), old.read_text()) == ([old], "precious")
+
+
+def test_a_binary_table_has_plain_digits(tmp_path):
+    write(family("A", "B", "00"), tmp_path / "a.csv")
+    assert (tmp_path / "a.csv").read_text().splitlines()[:2] == ["trait,A,B,'00", "x,1,0,0"]
