@@ -25,6 +25,9 @@ from ppl_lang.influence.quantities import Quantity
 LEAST_DRAWS = 100
 # Log weights whose largest lie so close together have no tail, so its shape means nothing.
 _ALIKE = 0.05
+# Nor can a tail be fitted to a few values, as when the topology alone decides the weights. Those
+# need no smoothing, so long as none stands out.
+_FEW_VALUES, _ALIKE_IF_FEW = 20, np.log(2)
 
 
 class _Reweighted(NamedTuple):
@@ -88,7 +91,9 @@ def _smoothed(values: np.ndarray, logs: np.ndarray) -> _Reweighted:
     kept, weights, pareto_k = np.isfinite(logs), np.zeros(len(logs)), None
     if kept.sum() >= LEAST_DRAWS:
         logs = logs[kept]
-        if logs.max() - np.quantile(logs, 0.75) > _ALIKE:
+        tail = logs[logs >= np.quantile(logs, 0.75)]
+        is_tied = len(np.unique(tail.round(6))) < _FEW_VALUES
+        if np.ptp(tail) > (_ALIKE_IF_FEW if is_tied else _ALIKE):
             # ArviZ takes log-likelihoods, whose negatives are the log weights.
             logs, shape = array_stats.psislw(-logs)
             pareto_k = float(np.nan_to_num(shape, nan=np.inf).clip(-10, 10))

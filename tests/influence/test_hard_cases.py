@@ -16,7 +16,7 @@ from ppl_lang.influence.batches import at_draws, standard_error
 from ppl_lang.influence.dates import tied_bounds
 from ppl_lang.influence.knobs import Knobs
 from ppl_lang.influence.quantities import quantity
-from ppl_lang.influence.what_if import what_if
+from ppl_lang.influence.what_if import _smoothed, what_if
 from ppl_lang.trees import Constraints, Topology, Tree
 
 DRAWS = 32 * 250
@@ -95,3 +95,9 @@ def test_tied_bounds_are_named():
     root = Calibration("root", tuple("ABC"), 4000.0, 6000.0)
     assert tied_bounds(prior(ANCIENT, root)) == ["max_root_age", "root.max"]
     assert not tied_bounds(prior(ANCIENT))
+
+
+@pytest.mark.parametrize(("largest", "trusted"), [(0.06, True), (9.0, False)])
+def test_weights_of_a_few_values_are_trusted_unless_one_stands_out(largest, trusted):
+    logs = np.repeat([-np.inf, -0.09, 0.0, largest], [1900, 300, 1799, 1])
+    assert _smoothed(np.ones(len(logs)), logs).trusted == trusted
