@@ -136,7 +136,9 @@ def _row(
         step, change = -1.0, f"Leaving out {knob.name}"
     else:
         step = float(f"{min(abs(knob.value) / 10 or 0.1, span):.2g}")
-        change = f"Raising {knob.name} by {step:g}"
+        # A limit moves inwards, since beyond it there may be no values, as above a chance of 1.
+        step *= -1 if knob.name.partition("[")[0].endswith(".high") else 1
+        change = f"{'Lowering' if step < 0 else 'Raising'} {knob.name} by {abs(step):g}"
     effect, doubt = float(slope * step) + 0.0, float(abs(error * step))
     places = int(np.clip(1 - np.log10(doubt / 2), 0, 12)) if doubt > 0 else 3
     size = f"{abs(effect):.{places}f} ± {doubt:.{places}f} {unit}".strip()

@@ -213,6 +213,8 @@ def test_sensitivity_of_the_root(command, copied, summary, posterior):
     assert result["mean"] == pytest.approx(root["mean"], rel=0.005)
     rows = {each["name"]: each for each in result["derivatives"]}
     assert rows["death_rate.low"]["derivative"] == rows["death_rate.low"]["error"] == 0
+    top = rows["observed_fraction.high"]
+    assert top["value"] + top["step"] < 1 and top["sentence"].startswith("Lowering")
     assert sum(name.startswith("character[") for name in rows) == summary["traits"]
     # The clock is free, so stretching every age stretches the root by as much.
     dates = [each for each in rows.values() if each["kind"] == "calibration"]
