@@ -11,7 +11,6 @@ from nbclient import NotebookClient
 def execute(notebook: nbformat.NotebookNode, folder: str | Path) -> None:
     """Run it in `folder`, and keep all its outputs but the progress of fits."""
     NotebookClient(notebook, record_timing=False).execute(cwd=str(folder))
-    notebook.metadata.pop("widgets", None)
     for cell in notebook.cells:
         if cell.cell_type == "code":
             cell.outputs = [each for each in cell.outputs if not _is_progress(each)]

@@ -18,12 +18,13 @@ if TYPE_CHECKING:
     from ppl_lang.api.reconstruct import reconstruct, screen
     from ppl_lang.api.report import report
     from ppl_lang.api.root_ranges import root_ranges
-    from ppl_lang.api.run import Run, load_run
+    from ppl_lang.api.run import load_run
     from ppl_lang.api.sensitivity import sensitivity
     from ppl_lang.api.simulate import simulate
     from ppl_lang.api.summary import summary
     from ppl_lang.data import Coding, InputError, read
     from ppl_lang.data.newick import read_tree
+    from ppl_lang.fitting.run import Run
 
 __all__ = [
     "Coding",
@@ -54,7 +55,7 @@ _HOMES = {
     "InputError": "data",
     "read": "data",
     "read_tree": "data.newick",
-    "Run": "api.run",
+    "Run": "fitting.run",
     "load_run": "api.run",
     "screen": "api.reconstruct",
 }

@@ -8,32 +8,22 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from ppl_lang.api.run import Run
+from ppl_lang.analysis.wording import verdict
 from ppl_lang.data import Characters, Dataset, Traits
 from ppl_lang.data.names import listed
 from ppl_lang.data.newick import NewickTree, names_below
 from ppl_lang.figures.results import Results
 from ppl_lang.figures.sheet import GREY, INK, SMALL, WIDTH, Sheet, fitted, width_of
 from ppl_lang.figures.summary_tree import LONGEST_NAME
+from ppl_lang.fitting.run import Run
 from ppl_lang.page import data_tables, methods, tree_tables
-from ppl_lang.page.render import _TEMPLATES
+from ppl_lang.page.render import card
 from ppl_lang.page.svg import inline
 from ppl_lang.page.table import Table, counted, estimate
 from ppl_lang.reconstruction import Reconstruction
 
 _MOST_LANGUAGES, _MOST_COLUMNS, _MOST_CHARACTERS = 12, 8, 8
 _ROW = 13.0
-# Notebooks drop style sheets, so the card has none.
-_CARD = """\
-{% from "parts.html" import table, notes %}
-<div>
-<p><strong>{{ title }}</strong> {{ subject }}</p>
-{{ notes(sentences) }}
-{% for caption, each in tables.items() if each %}
-<p><em>{{ caption }}</em></p>
-{{ table(each, 12) }}
-{% endfor %}
-</div>"""
 
 
 def data_html(data: Dataset | Traits | Characters) -> str:
@@ -52,7 +42,7 @@ def data_html(data: Dataset | Traits | Characters) -> str:
         for each in dataset.calibrations
     )
     is_whole = languages <= _MOST_LANGUAGES and columns <= _MOST_COLUMNS
-    return _card(
+    return card(
         PurePath(dataset.source).name,
         f"{counted(languages, 'language')} by {counted(columns, kind)}",
         dataset.notes,
@@ -89,8 +79,8 @@ def run_html(run: Run) -> str:
     else:
         draws = f"{counted(summary['chains'], 'chain')} of {counted(summary['draws'], 'draw')}"
     characters = Table([], []) if ignored else data_tables.characters(results, {})
-    return _card(
-        "Converged." if run.converged else "Not converged: do not rely on these figures.",
+    return card(
+        f"{verdict(summary)}.",
         f"The {PurePath(results.options['model']).name} model on "
         f"{counted(len(summary['taxa']), 'language')}, "
         f"{'prior only' if ignored else methods.units(results)}; {draws}.",
@@ -103,11 +93,6 @@ def run_html(run: Run) -> str:
             "Estimates": data_tables.parameters(results),
         },
     )
-
-
-def _card(title: str, subject: str, sentences: Sequence[str], tables: dict[str, Table]) -> str:
-    card = _TEMPLATES.from_string(_CARD)
-    return card.render(title=title, subject=subject, sentences=sentences, tables=tables)
 
 
 def reconstruction_svg(result: Reconstruction) -> str:

@@ -1,19 +1,24 @@
 """What a notebook shows of data, trees and runs."""
 
 import re
+import sys
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import pytest
 from IPython.core.formatters import DisplayFormatter
+from IPython.core.interactiveshell import InteractiveShell
+from IPython.utils.capture import capture_output
 from report import made_up
 from report.made_up import CALIBRATION, CHARACTER, NAMES
+from rich.console import Console
 
 import ppl_lang
-from ppl_lang import examples
+from ppl_lang import examples, figures
 from ppl_lang.data import Calibration, Character, Characters, Dataset, Traits
 from ppl_lang.data.newick import NewickTree, parse_newick
 from ppl_lang.examples.simulate import write_contact, write_example
+from ppl_lang.fitting.progress_bar import progress_bar
 
 OWN_TAGS = {"div", "p", "strong", "em", "ul", "li", "mark", "details", "summary"}
 OWN_TAGS |= {"table", "thead", "tr", "th", "td"}
@@ -105,7 +110,7 @@ def run(converged, **options):
 def test_a_run_gives_its_verdict_before_its_date():
     good, bad = run(True), run(False)
     assert Card(good).texts[0] == "Converged."
-    assert Card(bad).texts[0].startswith("Not converged")
+    assert Card(bad).texts[0].startswith("NOT CONVERGED")
     assert f"{good.summary['parameters']['root_age']['mean']:,.0f} (" in Card(good).texts[2]
     assert shown(bad, "text/plain") == "<Run of <i>.py:f on 6 languages: NOT CONVERGED>"
 
@@ -122,3 +127,23 @@ def test_the_bundled_trees_and_characters_are_what_the_script_writes(tmp_path):
     write_contact(tmp_path)
     for path in examples.COGNATES_TREE, examples.CHARACTERS, examples.CHARACTERS_TREE:
         assert (tmp_path / path.name).read_text() == path.read_text()
+
+
+def test_a_figure_is_a_picture_without_pyplot():
+    data, metadata = DisplayFormatter().format(figures.tree(run(True)))
+    assert data["image/png"].startswith(b"\x89PNG")
+    assert int.from_bytes(data["image/png"][16:20]) // 2 == metadata["image/png"]["width"]
+
+
+def test_a_notebook_has_one_bar_and_needs_no_widgets(monkeypatch, tmp_path):
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+    monkeypatch.setitem(sys.modules, "ipywidgets", None)
+    InteractiveShell.instance()
+    try:
+        with capture_output() as seen, progress_bar(Console(force_jupyter=True)) as show:
+            show("half way", 0.5)
+    finally:
+        InteractiveShell.clear_instance()
+    first, second, last = seen.outputs
+    assert "compiling" in first.data["text/html"] and "half way" in second.data["text/html"]
+    assert (second.update, last.update, last.data) == (True, True, {"text/plain": ""})

@@ -16,7 +16,7 @@ SHORT = """
 import functools, ppl_lang
 ppl_lang.fit = functools.partial(ppl_lang.fit, chains=1, draws=300)
 """
-NOT_CONVERGED = "Not converged: do not rely on these figures."
+NOT_CONVERGED = "NOT CONVERGED: do not rely on these figures."
 
 
 def outputs(notebook):

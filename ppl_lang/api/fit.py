@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from ppl_lang.api.report import report
-from ppl_lang.api.run import PRIOR_FILE, Run, stored_prior
 from ppl_lang.data import InputError
 from ppl_lang.fitting.best_tree import best_tree
 from ppl_lang.fitting.job import new_job, stored_job
+from ppl_lang.fitting.run import PRIOR_FILE, Run, stored_prior
 from ppl_lang.fitting.run_prior import run_prior
 from ppl_lang.fitting.sampling import Clock, sample
 from ppl_lang.inference.devices import find_device

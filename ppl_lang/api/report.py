@@ -4,8 +4,8 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from ppl_lang.api.run import Run, blamed
 from ppl_lang.data import InputError
+from ppl_lang.fitting.run import Run, blamed
 from ppl_lang.runs.folder import replaced, write_result
 
 

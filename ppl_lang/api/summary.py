@@ -11,6 +11,6 @@ def summary(run: str | Path) -> dict[str, Any]:
     if is_finished(Path(run)):
         return read_summary(Path(run))
     # This loads JAX, which a finished run can do without.
-    from ppl_lang.api.unfinished import results_so_far
+    from ppl_lang.fitting.unfinished import results_so_far
 
     return results_so_far(Path(run))[1]

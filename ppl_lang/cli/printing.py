@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ppl_lang.analysis.wording import verdict
 from ppl_lang.data.names import listed
 
 type Result = dict[str, Any]
@@ -52,8 +53,14 @@ def ancestors(result: Result) -> str:
 
 def sensitivity(result: Result) -> str:
     """The largest effects of each kind. The JSON has them all."""
-    lines = ["{target} is {mean:.5g} ± {sd:.3g} {unit}".format(**result).strip() + "."]
-    lines.append("Below, ± is Monte Carlo error, and effects are those of the slope at the run.")
+    mean, sd = (
+        f"{result[x]:.0f} years" if result["unit"] else f"{result[x]:.4g}" for x in ("mean", "sd")
+    )
+    lines = [
+        f"Over {result['draws']} of the draws, {result['target']} has a mean of {mean} and a "
+        f"standard deviation of {sd}.",
+        "Each effect on that mean is a straight line's forecast, ± its Monte Carlo error.",
+    ]
     groups = defaultdict(list)
     for each in result["derivatives"]:
         unit, bracket, _ = each["name"].partition("[")
@@ -71,7 +78,7 @@ def sensitivity(result: Result) -> str:
 
 
 def summary(result: Result) -> str:
-    title, verdict = _of_best_tree(result) if result["method"] == "map" else _of_chains(result)
+    title, ending = _of_best_tree(result) if result["method"] == "map" else _of_chains(result)
     return "\n".join([
         title,
         *_majority_tree(result),
@@ -80,28 +87,26 @@ def summary(result: Result) -> str:
         "",
         *_borrowing(result),
         _headline(result),
-        verdict,
+        ending,
         *(f"Problem: {problem}" for problem in result["problems"]),
     ])  # fmt: skip
 
 
 def _of_chains(result: Result) -> tuple[str, str]:
-    verdict = (
-        "Converged" if result["converged"] else "NOT CONVERGED, so do not rely on these figures"
-    )
-    shown = "support" if result["age_unit"] == "none" else "support and mean age"
+    ages = ", and its mean age in the trees that have it" * (result["age_unit"] != "none")
     return (
-        f"Majority-rule tree, with each clade's {shown}:",
-        "{} ({chains} chain(s) of {draws} draws, {wall_seconds:.0f} s).".format(verdict, **result),
+        f"Majority-rule tree, with each clade's support{ages}:",
+        "{} ({chains} chain(s) of {draws} draws, {wall_seconds:.0f} s).".format(
+            verdict(result), **result
+        ),
     )
 
 
 def _of_best_tree(result: Result) -> tuple[str, str]:
-    verdict = "The optimiser converged" if result["converged"] else "NOT CONVERGED"
     return (
         "The best tree found. This method gives no support for its clades:",
-        f"{verdict} ({result['wall_seconds']:.0f} s). Means and intervals are from a Laplace "
-        "approximation on this one tree.",
+        f"{verdict(result)} ({result['wall_seconds']:.0f} s). Means and intervals are from a "
+        "Laplace approximation on this one tree.",
     )
 
 

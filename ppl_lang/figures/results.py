@@ -13,9 +13,9 @@ from ppl_lang.analysis.borrowing import ContactDraws
 from ppl_lang.analysis.clades import Clades
 from ppl_lang.analysis.drawn_tree import DrawnTree
 from ppl_lang.analysis.posterior import UNDATED, YEARS, scalar_traces
-from ppl_lang.api.run import Run, load_run
 from ppl_lang.data import Calibration, InputError
 from ppl_lang.data.calibrations import Dating
+from ppl_lang.fitting.run import Run, stored_run
 from ppl_lang.runs.stored_data import stored_calibrations
 from ppl_lang.trees.age_densities import quantiles
 from ppl_lang.trees.stacks import common_ancestors
@@ -46,7 +46,7 @@ class DatedNode(NamedTuple):
 
 class Results:
     def __init__(self, run: str | Path | Run) -> None:
-        self.run = run if isinstance(run, Run) else load_run(Path(run))
+        self.run = run if isinstance(run, Run) else stored_run(Path(run))
         self.summary, self.options = self.run.summary, self.run.record["options"]
         self.posterior = self.run.draws["posterior"].to_dataset()
         self.laplace = self.summary.get("method") == "map"

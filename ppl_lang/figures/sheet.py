@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import lru_cache, wraps
+from io import BytesIO
 from pathlib import Path
 from typing import Any, Concatenate
 
@@ -18,13 +19,14 @@ from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from ppl_lang.api.run import Run, blamed
 from ppl_lang.figures.results import Results
+from ppl_lang.fitting.run import Run, blamed
 
 type Source = str | Path | Run | Results
 
 # The text of an A4 or a Letter page is about this wide.
 WIDTH = 518.0
+_SCREEN_DPI = 100
 TEXT, SMALL = 7.5, 6.5
 INK, GREY, FAINT = "#1f2328", "#6b7280", "#e5e7eb"
 BLUE, PALE_BLUE, ORANGE, PALE_ORANGE = "#1f5fa8", "#b5d1ee", "#b45309", "#fde3bd"
@@ -62,12 +64,20 @@ def any_glyphs() -> Iterator[None]:
         yield
 
 
+class _Shown(Figure):
+    """A notebook shows it without pyplot, at twice the screen's resolution."""
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        self.savefig(picture := BytesIO(), format="png", dpi=2 * _SCREEN_DPI)
+        return picture.getvalue(), {"width": round(self.get_figwidth() * _SCREEN_DPI)}
+
+
 class Sheet:
     """A figure on which places are points from the top left corner."""
 
     def __init__(self, height: float) -> None:
         self.height = height
-        self.figure = Figure((WIDTH / 72, height / 72), facecolor="white")
+        self.figure = _Shown((WIDTH / 72, height / 72), facecolor="white")
         self.figure.set_layout_engine("none")
 
     def axes(self, left: float, top: float, width: float, height: float, y: bool = False) -> Axes:

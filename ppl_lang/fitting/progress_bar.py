@@ -35,6 +35,32 @@ def _ctrl_c(pressed: threading.Event) -> Iterator[None]:
         signal.signal(signal.SIGINT, usual)
 
 
+@contextmanager
+def progress_bar(console: Console) -> Iterator[Callable[[str, float | None], None]]:
+    """Gives the function that moves it. It is gone afterwards."""
+    columns = BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+    bar = Progress(*columns, console=console, transient=True, refresh_per_second=2)
+    task = bar.add_task("compiling", total=None)
+
+    def show(status: str, progress: float | None) -> None:
+        total = None if progress is None else 1
+        bar.update(task, description=status, total=total, completed=progress)
+        if console.is_jupyter:
+            output.update(bar)
+
+    with ExitStack() as stack:
+        if console.is_jupyter:
+            # Rich's own live display would need ipywidgets, in the kernel and in the browser.
+            from IPython.display import DisplayHandle
+
+            output = DisplayHandle()
+            output.display(bar)
+            stack.callback(output.update, {"text/plain": ""}, raw=True)
+        else:
+            stack.enter_context(bar)
+        yield show
+
+
 def run_with_progress(
     compile_sampler: Callable[[], Sampler],
     labelled: Callable[[stored.Draws], xr.DataTree],
@@ -43,29 +69,23 @@ def run_with_progress(
     warnings: list[str],
     stack: ExitStack,
 ) -> tuple[stored.Progress, Ending]:
-    """A terminal gets a bar, and a log file gets one line for each round.
+    """A terminal or a notebook gets a bar, and a log file gets one line for each round.
 
     From the end of compilation until `stack` closes, Ctrl-C asks the chains to stop.
     """
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
     for warning in warnings:
         console.print(warning)
-    columns = BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
-    with Progress(*columns, console=console, transient=True, refresh_per_second=2) as bar:
-        task = bar.add_task("compiling", total=None)
+    with progress_bar(console) as show:
 
         def judge(draws: stored.Draws) -> Judgement:
             verdict = interim_verdict(labelled(draws)["posterior"].to_dataset())
             status = f"least ESS {verdict.ess:.0f} of {MIN_ESS}, greatest R-hat {verdict.r_hat:.3f}"
             status += ", trees not yet agreed" * verdict.trees_differ
             progress = 1.0 if verdict.passed else min(verdict.ess / MIN_ESS, 0.95)
-            if not console.is_terminal:
+            if not (console.is_terminal or console.is_jupyter):
                 console.print(f"{progress:4.0%} {status}")
             return Judgement(verdict.passed, verdict.likelihood_r_hat > UNSETTLED, progress, status)
-
-        def show(status: str, progress: float | None) -> None:
-            total = None if progress is None else 1
-            bar.update(task, description=status, total=total, completed=progress)
 
         sampler = compile_sampler()
         stack.enter_context(_ctrl_c(sampler.interrupted))

@@ -10,7 +10,7 @@ import xarray as xr
 from jax import Array
 
 from ppl_lang.analysis.posterior import in_units, scalar_traces
-from ppl_lang.api.run import TREE_SITE
+from ppl_lang.fitting.run import TREE_SITE
 from ppl_lang.inference.hyperparameters import hyperparameters
 from ppl_lang.inference.prior_sampler import prior_ages
 from ppl_lang.inference.sites import Site, is_continuous

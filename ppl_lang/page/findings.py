@@ -4,13 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 from ppl_lang import figures
-from ppl_lang.api.run import blamed
 from ppl_lang.data.names import listed
 from ppl_lang.figures.checks import predictions
 from ppl_lang.figures.effects import effect_of, grouped
 from ppl_lang.figures.results import Results
 from ppl_lang.figures.rows import ROWS_ON_A_PAGE
 from ppl_lang.figures.sheet import number
+from ppl_lang.fitting.run import blamed
 from ppl_lang.page.svg import in_sheets, inline
 from ppl_lang.page.table import Table, estimate, marked
 

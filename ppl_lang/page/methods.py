@@ -5,11 +5,11 @@ from pathlib import PurePath
 from typing import Any
 
 from ppl_lang.analysis.convergence import MAX_CLADE_GAP, MAX_R_HAT, MIN_ESS
-from ppl_lang.api.run import TREE_SITE
 from ppl_lang.data import Traits
 from ppl_lang.data.names import listed
 from ppl_lang.figures.results import Results
 from ppl_lang.figures.sheet import number
+from ppl_lang.fitting.run import TREE_SITE
 from ppl_lang.options.commands import SHIPPED, FitOptions
 from ppl_lang.page.table import Table, counted
 from ppl_lang.studies.study import NOMINAL_ROOT_AGE

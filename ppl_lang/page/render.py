@@ -1,5 +1,6 @@
 """From a run to the text of its page."""
 
+from collections.abc import Sequence
 from pathlib import PurePath
 from typing import Any
 
@@ -7,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ppl_lang import figures
 from ppl_lang.analysis.convergence import mixing
+from ppl_lang.analysis.wording import verdict
 from ppl_lang.figures.calibrated_ages import uncertain_nodes
 from ppl_lang.figures.results import Results
 from ppl_lang.figures.rows import ROWS_ON_A_PAGE
@@ -57,6 +59,12 @@ def render(run: Results) -> str:
     )
 
 
+def card(title: str, subject: str, sentences: Sequence[str], tables: dict[str, Table]) -> str:
+    """A few lines and captioned tables, for a notebook."""
+    template = _TEMPLATES.get_template("card.html")
+    return template.render(title=title, subject=subject, sentences=sentences, tables=tables)
+
+
 def _headlines(run: Results) -> dict[str, Any]:
     summary, source = run.summary, PurePath(run.run.record["data"]["source"])
     root = summary["parameters"]["root_age"] if run.in_years else None
@@ -64,6 +72,7 @@ def _headlines(run: Results) -> dict[str, Any]:
     prior = mixing(run.prior["root_age"]) if "root_age" in run.prior else None
     return {
         **{key: summary[key] for key in ("converged", "problems", "warnings", "chains", "draws")},
+        "verdict": verdict(summary),
         # Many a file is called `data`, and its folder says more.
         "title": source.parent.name
         if source.stem == "data" and source.parent.name

@@ -1,1 +1,1 @@
-"""The run folder: writing it, and reading it back. docs/runs.md gives the format."""
+"""The run folder: writing it, and reading it back. docs/files.md gives the format."""

@@ -95,7 +95,7 @@ def test_the_verdict_and_the_root_come_first_and_every_setting_last(fitted, tmp_
     headline = (
         "Root age: {mean:,.0f} years before present (95% HPD {hpd95[0]:,.0f}–{hpd95[1]:,.0f})"
     )
-    assert text.index("Not converged") < text.index(headline.format(**root)) < 200
+    assert text.index("NOT CONVERGED") < text.index(headline.format(**root)) < 200
     assert all(" ".join(problem.split()) in text for problem in fitted.summary["problems"])
     methods = text.rpartition("Methods")[2]
     assert all(f" {name} " in methods for name in fitted.record["options"])
