@@ -27,8 +27,8 @@ class Reports(NamedTuple):
     chances: Float[Array, " reported"]
 
     @classmethod
-    def empty(cls) -> Self:
-        return cls(jnp.full(512, -1), jnp.zeros(512))
+    def empty(cls, room: int = 0) -> Self:
+        return cls(jnp.full(512 + room, -1), jnp.zeros(512 + room))
 
     def add(self, index: Array, slot: Array, chance: Array) -> "Reports":
         index %= len(self.slots)

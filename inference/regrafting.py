@@ -16,7 +16,7 @@ from ppl_lang.trees.sweeps import fold_down
 from ppl_lang.trees.tree import EFFECTIVE_LENGTHS
 
 NOISE = 5
-# Edges with more catastrophes than this keep them.
+# If three edges have more catastrophes than this, they keep them, and so on the way back.
 _MOST_SHARED = 31
 
 
@@ -163,5 +163,5 @@ def shared_out(
     above = pick(jnp.exp(logs), uniform)
     shared = counts.at[edges].set(jnp.stack([above, upper + lower, cut - above]).astype(float))
     log_ratio = log_binomial(upper, upper + lower, old_share) - logs[above]
-    are_few = jnp.maximum(upper + lower, cut) <= _MOST_SHARED
+    are_few = upper + lower + cut <= _MOST_SHARED
     return jnp.where(are_few, shared, counts), jnp.where(are_few, log_ratio, 0.0)

@@ -131,7 +131,8 @@ def tree_kernel(
     state = _State(
         point, Density(jnp.array(-jnp.inf), jnp.zeros(())), placement_slots(point.tree.topology)
     )
-    state, reports = lax.fori_loop(0, 1 + counts.sum(), step, (state, Reports.empty()))
+    reports = Reports.empty(4 * len(state.slots))
+    state, reports = lax.fori_loop(0, 1 + counts.sum(), step, (state, reports))
     totals = jnp.stack(
         [weights_of(state.point, state.slots, kind).sum() for kind in range(RESCALE)]
     )

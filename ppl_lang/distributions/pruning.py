@@ -48,7 +48,7 @@ class MarkovTraits(BinaryLikelihood):
         if by_meaning and observed_fraction is not None:
             raise ValueError("Give observed_fraction or by_meaning, not both.")
         self.transitions, self.root = process.transitions, process.root
-        self.shows, self.by_meaning = tuple(process.shows.tolist()), by_meaning
+        self.shows, self.by_meaning = tuple(map(bool, process.shows)), by_meaning
         super().__init__(tree, observed_fraction, like)
 
     def log_prob(self, value: Traits) -> Float[Array, ""]:

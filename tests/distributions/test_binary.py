@@ -94,6 +94,12 @@ def test_values_ancestors_and_draws(case, least):
     assert stats.chisquare(seen, 40_000 * expected).pvalue > 1e-4
 
 
+def test_a_process_may_say_what_shows_with_integers():
+    process, data = processes.two_state(TIMES, 0.3), EVERY.registered(2)
+    numbered = process._replace(shows=np.array([0, 1]))
+    assert MarkovTraits(TREE, numbered).log_prob(data) == MarkovTraits(TREE, process).log_prob(data)
+
+
 def test_ascertainment_by_meaning_conditions_on_the_missing_cells():
     data = EVERY.registered(2)
     joint = by_pattern(histories("covarion"), data.cells, np.full(4, 0.5)).sum(axis=1)

@@ -13,6 +13,7 @@ from ppl_lang.inference import Point
 from ppl_lang.inference.adaptation import Adaptation
 from ppl_lang.inference.catastrophe_kernel import catastrophe_kernel
 from ppl_lang.inference.nuts_kernel import nuts_kernel
+from ppl_lang.inference.regrafting import shared_out
 from ppl_lang.inference.tree_kernel import tree_kernel
 from ppl_lang.trees import Topology, Tree
 
@@ -137,6 +138,17 @@ def test_leaves_keep_their_values_and_no_value_is_lost(exact_draws, advance, cou
     assert (old != new).any()
     np.testing.assert_array_equal(np.sort(old), np.sort(new))
     np.testing.assert_array_equal(old[:, :leaves], new[:, :leaves])
+
+
+@pytest.mark.parametrize("counts", [(2, 1, 4), (10, 11, 10), (20, 20, 0), (0, 20, 20), (1, 0, 40)])
+def test_sharing_out_catastrophes_has_a_way_back_however_many_there_are(counts):
+    share = jax.vmap(shared_out, (None, None, None, None, 0))
+    uniforms, counts = (np.arange(20_000) + 0.5) / 20_000, jnp.array(counts, float)
+    new, ratios = share(counts, jnp.array([0, 1, 2]), 0.45, 0.6, uniforms)
+    middle = len(uniforms) // 2
+    back, _ = share(new[middle], jnp.array([0, 2, 1]), 0.6, 0.45, uniforms)
+    chances = [np.all(x == y, axis=1).mean() for x, y in [(back, counts), (new, new[middle])]]
+    assert chances[0] / chances[1] == pytest.approx(np.exp(ratios[middle]), rel=1e-3)
 
 
 def test_no_move_can_reach_an_infinite_likelihood(exact_draws):
