@@ -33,7 +33,7 @@ RACES = {
     "semitic-dollo": (3_000_000, 4, 10_000),
     "indo-european-dollo": (300_000, 4, 10_000),
     "indo-european-ctmc": (2_000_000, 2, 1_500),
-    "indo-european-covarion": (1_500_000, 2, 600),
+    "indo-european-covarion": (1_500_000, 2, 1_000),
 }
 
 

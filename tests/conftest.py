@@ -22,6 +22,7 @@ OPTIMISED = (
     "homoplasy/test_posterior.py",
     "inference/test_calibration.py",
     "inference/test_kernels.py",
+    "inference/test_modes.py",
     "inference/test_posterior.py",
     "inference/test_prior.py",
     "test_manual.py",
