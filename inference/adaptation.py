@@ -22,13 +22,13 @@ type Arrays = dict[str, np.ndarray]
 _NUTS_ACCEPTANCE = 0.8
 _FLIP_ACCEPTANCE = 0.45
 # Interchanges, regrafts and rerootings in an iteration, for each unit of their total weight.
-_TREE_EFFORT = [1.0, 0.7, 0.15]
+_TREE_EFFORT = [1.0, 1.0, 0.15]
 # A placement whose proposals are this promising gets half the weight. Every one gets some.
 _PROMISING, _LEAST_WEIGHT = 0.14, 0.01
 # An iteration with contacts costs so much that the topology can have this many times more.
-_BESIDE_CONTACTS = np.array([10, 2, 10])
+_BESIDE_CONTACTS = np.array([10, 1.5, 10])
 # Births or deaths, lattice steps and flips in an iteration.
-_CATASTROPHE_EFFORT = [2, 2, 24]
+_CATASTROPHE_EFFORT = [2, 1, 30]
 # Replacements, slides and changes of strength for each contact in an iteration.
 _CONTACT_EFFORT = [4, 1, 1]
 _POLYMORPHISM_EFFORT = 4
@@ -115,6 +115,7 @@ class Adaptation:
             NutsTuning(array(self._step_size), self._variances, self._ridges),
             ContactTuning(array(_CONTACT_EFFORT) * (not searching), self._contact_weights),
             array(_POLYMORPHISM_EFFORT),
+            array(1 if searching else np.clip(self._languages // 20, 2, 4)),
         )
 
     def observe(self, info: Info, gain: float, searching: bool = False) -> None:

@@ -4,10 +4,11 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 from jaxtyping import Float, Int
 
 from ppl_lang.inference.catastrophe_kernel import CatastropheTuning, catastrophe_kernel
+from ppl_lang.inference.chart import Chart
 from ppl_lang.inference.contact_kernel import ContactTuning, contact_kernel
 from ppl_lang.inference.gibbs_kernel import gibbs_kernel
 from ppl_lang.inference.guide import Guide
@@ -15,7 +16,7 @@ from ppl_lang.inference.metropolis import Reports
 from ppl_lang.inference.nuts_kernel import NutsInfo, NutsTuning, nuts_kernel
 from ppl_lang.inference.own_moves import own_kernel
 from ppl_lang.inference.polymorphism_kernel import polymorphism_kernel
-from ppl_lang.inference.target import Point, Target
+from ppl_lang.inference.target import HISTORIES, Point, Target
 from ppl_lang.inference.tree_kernel import TreeInfo, TreeTuning, tree_kernel
 
 
@@ -28,6 +29,7 @@ class Tuning(NamedTuple):
     nuts: NutsTuning
     contacts: ContactTuning
     polymorphism_steps: Int[Array, ""]
+    rounds: Int[Array, ""]  # of catastrophes and NUTS, where histories are drawn
 
 
 class Info(NamedTuple):
@@ -42,8 +44,11 @@ def iterate(
     target: Target, guide: Guide, key: Array, point: Point, tuning: Tuning
 ) -> tuple[Point, Info]:
     keys = jax.random.split(key, 8)
-    point, memo, (tree, flips, contacts) = rearrange(target, guide, keys, point, tuning)
-    point, nuts = nuts_kernel(target, memo, keys[2], point, tuning.heat, tuning.nuts)
+    point, memo, (tree, contacts) = rearrange(target, guide, keys, point, tuning)
+    if target.has_histories:
+        point, flips, nuts = with_histories(target, guide, keys[1], point, tuning)
+    else:
+        point, flips, nuts = _on_one_topology(target, guide, memo, keys[1], point, tuning)
     point, draw = target.report(keys[5], point, memo)
     return point, Info(draw, tree, flips, nuts, contacts)
 
@@ -51,7 +56,10 @@ def iterate(
 def rearrange(
     target: Target, guide: Guide, keys: Array, point: Point, tuning: Tuning
 ) -> tuple[Point, list[Any], tuple]:
-    """All the kernels but NUTS. Also gives the new point's memo, and what they report."""
+    """The kernels of the topology and of all discrete sites but the catastrophes.
+
+    Also gives the new point's memo, and what they report.
+    """
     point, tree_info = tree_kernel(target, guide, keys[0], point, tuning.heat, tuning.tree)
     contact_reports = None
     if target.contacts:
@@ -66,9 +74,34 @@ def rearrange(
     memo = None if target.mixture else target.memo(point)
     point = gibbs_kernel(target, memo, keys[7], point, tuning.heat)
     memo = target.memo(point) if memo is None else memo
-    flip_acceptance = jnp.zeros(())
+    return point, memo, (tree_info, contact_reports)
+
+
+def _on_one_topology(
+    target: Target, guide: Guide, memo: list[Any], key: Array, point: Point, tuning: Tuning
+) -> tuple[Point, Array, NutsInfo]:
+    keys, flips = jax.random.split(key), jnp.zeros(())
     if target.catastrophes:
-        point, flip_acceptance = catastrophe_kernel(
-            target, guide, memo, keys[1], point, tuning.heat, tuning.catastrophes
+        point, flips = catastrophe_kernel(
+            target, guide, memo, keys[0], point, tuning.heat, tuning.catastrophes
         )
-    return point, memo, (tree_info, flip_acceptance, contact_reports)
+    point, nuts = nuts_kernel(target, memo, keys[1], point, tuning.heat, tuning.nuts)
+    return point, flips, nuts
+
+
+def with_histories(
+    target: Target, guide: Guide, key: Array, point: Point, tuning: Tuning
+) -> tuple[Point, Array, NutsInfo]:
+    """Catastrophes need many steps, which are cheap once the traits' histories are drawn."""
+    blank = jnp.zeros((2, point.tree.topology.root))
+    held = point._replace(values=point.values | {HISTORIES: blank})
+    memo = target.memo(held)
+
+    def one_round(index: Array, carry: tuple) -> tuple:
+        keys = jax.random.split(jax.random.fold_in(key, index))
+        held = target.with_histories(keys[0], carry[0])
+        return _on_one_topology(target, guide, memo, keys[1], held, tuning)
+
+    start = held, jnp.zeros(()), NutsInfo.empty(Chart(target, held, memo).position)
+    held, flips, nuts = lax.fori_loop(0, tuning.rounds, one_round, start)
+    return held._replace(values={name: held.values[name] for name in point.values}), flips, nuts

@@ -56,4 +56,5 @@ def _tree_effort(target: Target) -> float:
 def _first_round(target: Target) -> int:
     """The draws before the first verdict. If they are cheap, more give a rare mode its chance."""
     languages = len(target.tree_space.calibrations.languages)
-    return 500 if target.mixture else int(np.clip(50_000 // languages, 500, 2_000))
+    draws = min(50_000 / languages, 2_000) / _tree_effort(target)
+    return 500 if target.mixture else max(int(draws), 500)

@@ -1,6 +1,6 @@
 """NumPyro's NUTS over the ages and every continuous site, with the rest held still."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -31,6 +31,11 @@ class NutsInfo(NamedTuple):
     slots: Int[Array, " coordinates"]
     position: Float[Array, " coordinates"]
     gradient: Float[Array, " coordinates"]  # as NUTS sees it: see `in_coordinates`
+
+    @classmethod
+    def empty(cls, position: Float[Array, " coordinates"]) -> Self:
+        slots = jnp.zeros(len(position), jnp.int32)
+        return cls(jnp.zeros(()), jnp.zeros((), int), jnp.array(False), slots, position, position)
 
 
 def nuts_kernel(

@@ -11,6 +11,7 @@ from jax import Array
 from jaxtyping import Float
 
 from ppl_lang.inference.adaptation import Adaptation
+from ppl_lang.inference.catastrophe_kernel import catastrophe_kernel
 from ppl_lang.inference.chart import Chart
 from ppl_lang.inference.guide import Guide
 from ppl_lang.inference.iteration import Tuning, rearrange
@@ -46,7 +47,12 @@ class Optimiser:
             return -density.tempered(heat), moved
 
         def moved(key: Array, point: Point, tuning: Tuning) -> Point:
-            return rearrange(target, guide, jax.random.split(key, 8), point, tuning)[0]
+            keys = jax.random.split(key, 8)
+            point, memo, _ = rearrange(target, guide, keys, point, tuning)
+            if not target.catastrophes:
+                return point
+            settings = tuning.heat, tuning.catastrophes
+            return catastrophe_kernel(target, guide, memo, keys[1], point, *settings)[0]
 
         self.place, self._moved = jax.jit(place), jax.jit(moved)
         self.loss = jax.jit(jax.value_and_grad(loss, has_aux=True))

@@ -8,6 +8,7 @@ from jax import Array, lax
 from jaxtyping import Float, Int
 
 from ppl_lang.distributions.catastrophes import log_poisson
+from ppl_lang.inference.catastrophe_moves import has_ridges, rates_at
 from ppl_lang.inference.guide import Guide
 from ppl_lang.inference.metropolis import Proposal, pick
 from ppl_lang.inference.target import Point, Target
@@ -15,9 +16,10 @@ from ppl_lang.inference.tree_moves import Node, reattach, recut, with_rates_over
 from ppl_lang.trees.sweeps import fold_down
 from ppl_lang.trees.tree import EFFECTIVE_LENGTHS
 
-NOISE = 5
+NOISE = 6
 # If three edges have more catastrophes than this, they keep them, and so on the way back.
 _MOST_SHARED = 31
+_MAKES_UP = 0.75
 
 
 class Landing(NamedTuple):
@@ -82,8 +84,9 @@ def regraft(
     low, high, parent_low, parent_high = map(jnp.asarray, constraints.numbers[:4])
     least = jnp.maximum(parent_low[own], jnp.where(heads, low[home], 0))
     most = jnp.minimum(parent_high[own], jnp.where(heads, high[home], jnp.inf))
-    costs = guide.regraft_costs(topology, pruned[: topology.languages]) * 2.0 ** (-3 * noise[0])
-    breadth = 2.0 ** (-1 - 5 * noise[3])
+    # Losses are cheap on long edges, so their count can mislead, and is sometimes all but ignored.
+    sharpness, breadth = 2.0 ** (-7 * noise[0]), 2.0 ** (-5 * noise[3])
+    costs = sharpness * guide.regraft_costs(topology, pruned[: topology.languages])
 
     def landing(ages: Array, leaving: Node, centre: Array) -> Landing:
         tops = jnp.append(ages[topology.parents], jnp.inf)
@@ -126,6 +129,11 @@ def regraft(
         return new, log_ratio
 
     values, log_cut = lax.cond(has_edges, recut_sites, lambda: (values, jnp.zeros(())))
+    if target.catastrophes and has_ridges(target):
+        lost = (ages[parent] - ages[node]) / rates_at(target, point).years_each
+        lost -= (age - start.tree.ages[node]) / rates_at(target, start).years_each
+        counts = values[target.catastrophes].at[node].add(made_up(lost, noise[5]))
+        values = values | {target.catastrophes: counts}
     moved, node = reattach(target, start._replace(values=values), node, onto, age)
     return Proposal(moved, jnp.where(possible, log_ratio + log_cut, -jnp.inf)), node
 
@@ -140,6 +148,14 @@ def squeezed(target: Target, point: Point, held: Node, log_factor: Array) -> Pro
     moved = point._replace(tree=point.tree._replace(ages=scaled))
     moved, log_jacobian = with_rates_over(target, moved, jnp.exp(log_factor))
     return Proposal(moved, log_jacobian + (topology.languages - 2) * log_factor)
+
+
+def made_up(lost: Array, uniform: Array) -> Float[Array, ""]:
+    """Mostly, so many catastrophes make up for the years that the clade's own edge has lost.
+
+    Rounding at random gives the opposite change the same chance on the way back.
+    """
+    return jnp.where(uniform < _MAKES_UP, jnp.floor(lost + uniform / _MAKES_UP), 0.0)
 
 
 def shared_out(

@@ -14,6 +14,7 @@ from ppl_lang.data import InputError, nearest_name
 from ppl_lang.data.names import listed
 from ppl_lang.distributions import Catastrophes, Homoplasy, InheritedStates, Likelihood, TreePrior
 from ppl_lang.distributions.contacts import ContactPlaces
+from ppl_lang.distributions.dollo import StochasticDollo
 from ppl_lang.distributions.lanes import lay_out
 from ppl_lang.distributions.plates import CHARACTER_PLATE, CONTACT_PLATE
 from ppl_lang.inference.hyperparameters import (
@@ -126,6 +127,8 @@ class Survey:
                 raise InputError(f"Edges change with the tree, so fix {name!r} to one number.")
         self._assign_kernels(latent)
         self._find_mixture(sites)
+        observed = [sites[name] for name in self.observed]
+        self.has_histories = bool(self.catastrophes) and [*map(_is_plain_dollo, observed)] == [True]
 
     def _change_priors(self, given: Mapping[str, Any], old: Mapping[str, Any]) -> dict[str, Site]:
         values = {name: shaped(name, x, jnp.shape(old[name])) for name, x in given.items()}
@@ -178,6 +181,13 @@ def _only(kind: type, among: Mapping[str, Site]) -> str:
     if len(names) > 1:
         raise InputError(f"A model can have one {kind.__name__}, not {listed(names)}.")
     return "".join(names)
+
+
+def _is_plain_dollo(site: Site) -> bool:
+    """A subclass may have another density, of which the histories know nothing."""
+    return (
+        type(site["fn"]) is StochasticDollo and not site["fn"].by_meaning and site["scale"] is None
+    )
 
 
 def _values(site: Site) -> range:

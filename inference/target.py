@@ -11,6 +11,7 @@ from jaxtyping import Float
 from numpyro.distributions import biject_to
 
 from ppl_lang.data.names import listed
+from ppl_lang.distributions.dollo_histories import Histories
 from ppl_lang.distributions.homoplasy import log_sum
 from ppl_lang.inference.sites import Site, log_prob
 from ppl_lang.inference.survey import Survey
@@ -22,6 +23,8 @@ from ppl_lang.trees.memo import recording, replaying
 # Not a site: what each contact does to each character. The model sums over all of these, at the
 # cost of 3^K trees. The sampler does so once in an iteration, draws one, and then holds it given.
 OUTCOMES = "_outcomes"
+# Nor is this: where the Dollo model's traits were born and lost, while the topology is held.
+HISTORIES = "_histories"
 # A private site with more entries than this is left out of the draws.
 _LARGEST_PRIVATE = 10_000
 
@@ -59,6 +62,12 @@ class Target(Survey):
         sites = self.sites_at(point)
         terms = sites[self.mixture]["fn"].log_terms(sites[self.mixture]["value"], choices)
         return self.total(sites, {self.mixture: log_sum(terms).sum()}), terms
+
+    def with_histories(self, key: Array, point: Point) -> Point:
+        """A Gibbs step. At the point that it gives, the density is joint with the histories."""
+        ((name, data),) = self.observed.items()
+        histories = self.sites_at(point)[name]["fn"].draw_histories(key, data)
+        return point._replace(values=point.values | {HISTORIES: jnp.stack(histories)})
 
     def coordinates(self, point: Point) -> AgeCoordinates:
         """Coordinates for the ages in which every contact stays on its edges."""
@@ -169,6 +178,10 @@ class Target(Survey):
         return Density(terms[False], terms[True])
 
     def _density(self, sites: dict[str, Site], point: Point) -> Density:
+        if HISTORIES in point.values:
+            ((name, data),) = self.observed.items()
+            joint = sites[name]["fn"].log_prob_with(Histories(*point.values[HISTORIES]), data)
+            return self.total(sites, {name: joint})
         if not (site := sites.get(self.mixture)):
             return self.total(sites, {})
         terms = site["fn"].log_terms(site["value"], point.values[OUTCOMES][None])

@@ -63,7 +63,9 @@ def tree_kernel(
     def weights_of(point: Point, slots: Array, kind: Array | int) -> Array:
         topology = point.tree.topology
         can_move = (kind == REGRAFT) | (topology.parents != topology.root)
-        return can_move * tuning.weights[kind * SLOTS + slots]
+        # A clade on a long edge may have a second home, even if warm-up saw no sign of one.
+        remote = (kind == REGRAFT) * 2 * (point.tree.lengths / point.tree.root_age) ** 2
+        return can_move * (tuning.weights[kind * SLOTS + slots] + remote)
 
     def step(index: Array, carry: tuple[_State, Reports]) -> tuple[_State, Reports]:
         old, reports = carry
@@ -78,13 +80,15 @@ def tree_kernel(
             return stay(old.point), node
 
         def regraft() -> tuple[Proposal, Array]:
+            # A greedy search follows the guide closely.
+            steered = noise.at[0].multiply(jnp.where(tuning.greedy, 0.4, 1.0))
             if not len(capped):
-                return regrafting.regraft(target, guide, old.point, node, noise)
+                return regrafting.regraft(target, guide, old.point, node, steered)
             group = jnp.asarray(capped)[(uniforms[0] * len(capped)).astype(int)]
             own = jnp.argmax(table.place(old.point.tree.topology).own == group).astype(jnp.int32)
             clade, log_squeeze = jnp.where(by_weight, node, own), _SQUEEZE * (2 * noise[-1] - 1)
             log_squeeze = jnp.where(by_weight, 0.0, log_squeeze)
-            return regrafting.regraft(target, guide, old.point, clade, noise, log_squeeze)
+            return regrafting.regraft(target, guide, old.point, clade, steered, log_squeeze)
 
         move = jnp.where(kind == SQUEEZE, REGRAFT, kind)
         proposal, new_node = lax.switch(

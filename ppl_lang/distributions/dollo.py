@@ -12,6 +12,7 @@ from jaxtyping import Bool, Float, Int
 from ppl_lang.data import Traits
 from ppl_lang.distributions.binary import BinaryLikelihood, checked_min_present, times_log
 from ppl_lang.distributions.blocks import Blocks, count_traits, group_traits
+from ppl_lang.distributions.dollo_histories import Histories, draw_histories
 from ppl_lang.distributions.dollo_patterns import (
     log_patterns,
     log_patterns_by_block,
@@ -57,6 +58,21 @@ class StochasticDollo(BinaryLikelihood):
         blocks, topology = _blocks(value, self.by_meaning), self.tree.topology
         counts = per_topology(lambda: count_traits(blocks, topology, by_block=self.by_meaning))
         total = log_patterns(blocks, self._of(self.log_survival, blocks.groups), topology, counts)
+        return self._registered(total, value)
+
+    def draw_histories(self, key: Array, value: Traits) -> Histories:
+        """Where the traits were born and lost. Each edge must have one survival."""
+        blocks, topology = _blocks(value, False), self.tree.topology
+        return draw_histories(
+            key, blocks, self.log_survival, topology, count_traits(blocks, topology)
+        )
+
+    def log_prob_with(self, histories: Histories, value: Traits) -> Float[Array, ""]:
+        """Of the data together with these histories, up to a constant."""
+        return self._registered(histories.log_prob(self.log_survival), value)
+
+    def _registered(self, total: Array, value: Traits) -> Float[Array, ""]:
+        """From the log probability of the patterns, that of the data."""
         traits = np.bincount(value.meaning_numbers) if self.by_meaning else value.shape[1]
         mass = self.registered_mass(value.min_present)
         total += self.log_shown(value) - times_log(traits, mass).sum()

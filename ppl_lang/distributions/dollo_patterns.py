@@ -42,7 +42,7 @@ def log_patterns_by_block(
     blocks: Blocks, log_survival: LogSurvival, topology: Topology, counts: Counts
 ) -> Float[Array, " blocks"]:
     """`counts` must be by block."""
-    unseen, born = _tables(blocks.known, log_survival, topology)
+    unseen, born = tables(blocks.known, log_survival, topology)
     total = _inner_terms(unseen, born, counts)
     total += _edge_terms(log_survival.reshape(topology.root, -1), counts)
     return total + times_log(blocks.lone, born[: topology.languages]).sum(axis=0)
@@ -62,7 +62,7 @@ def _total(lone: np.ndarray, *arguments: Any) -> Float[Array, ""]:
 def _forward(
     lone: np.ndarray, known: np.ndarray, log_survival: Array, topology: Topology, counts: Counts
 ) -> tuple:
-    unseen, born = _tables(known, log_survival, topology)
+    unseen, born = tables(known, log_survival, topology)
     places = np.flatnonzero(lone).astype(np.int32)
     lone_terms = lone.ravel()[places] * jnp.log(lax.optimization_barrier(born.ravel()[places]))
     total = _inner_terms(unseen, born, counts).sum() + _edge_terms(log_survival, counts).sum()
@@ -108,7 +108,7 @@ def presence_at_nodes(
     cells: Int[np.ndarray, "languages traits"], log_survival: LogSurvival, topology: Topology
 ) -> Float[Array, "nodes traits"]:
     """The chance that each node has each trait, given the cells."""
-    unseen, born = _tables(cells != MISSING, log_survival, topology)
+    unseen, born = tables(cells != MISSING, log_survival, topology)
     death = with_root(-jnp.expm1(log_survival), 1.0).reshape(len(born), -1)
     shows = topology.clade_sums(jnp.asarray(cells == 1, jnp.int32))
     # A node with all the 1s below it has the trait if its child has, and it was not born between.
@@ -129,7 +129,7 @@ def presence_at_nodes(
     )
 
 
-def _tables(known: np.ndarray, log_survival: Array, topology: Topology) -> tuple[Table, Table]:
+def tables(known: np.ndarray, log_survival: Array, topology: Topology) -> tuple[Table, Table]:
     count = topology.languages
     # The root has no edge, and its w is never used.
     death, survival = (with_root(x, 1.0) for x in (-jnp.expm1(log_survival), jnp.exp(log_survival)))

@@ -8,7 +8,7 @@ its first two derivatives, which is exact if all the least ages are equal.
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from jaxtyping import Bool, Float, Int
 
 from ppl_lang.trees.sweeps import upward
@@ -52,11 +52,14 @@ def _integrate(first: Array, second: Array, node: tuple[Array, Array]) -> Float[
     reach, power = slope / bend, slope**2 / bend + 1
     ratios = reach / power * -jnp.expm1(power * jnp.log1p(-jnp.minimum(widths / reach, 1 - _TINY)))
     # V / W is the last piece plus `share` times the previous V / W. Doubling sums that up.
+    # Without the barriers, XLA would compute each stage again for every use of it.
+    ratios, share, slope = lax.optimization_barrier((ratios, share, slope))
     carried, shift = share, 1
     while shift < len(ratios):
-        ratios, carried = ratios + carried * _lag(ratios, shift), carried * _lag(carried, shift)
-        shift *= 2
-    own = jnp.stack([1 / ratios, (1 / ratios - slope) / ratios, share * _lag(ratios, 1) / ratios])
+        doubled = ratios + carried * _lag(ratios, shift), carried * _lag(carried, shift)
+        (ratios, carried), shift = lax.optimization_barrier(doubled), 2 * shift
+    rise = lax.optimization_barrier(1 / ratios)
+    own = jnp.stack([rise, (rise - slope) * rise, share * _lag(ratios, 1) * rise])
     return jnp.where(free > 0, own, np.array([[0.0], [0.0], [1.0]]))
 
 

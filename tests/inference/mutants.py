@@ -4,6 +4,7 @@ from functools import partial
 
 from oracles.switches import all_on_but, log_growth, switched
 
+from ppl_lang.distributions import dollo
 from ppl_lang.inference import catastrophe_moves, regrafting, tree_moves
 
 TERMS = (
@@ -11,6 +12,7 @@ TERMS = (
     "edge choice",
     "age density",
     "shared catastrophes",
+    "fair rounding",
     "squeezed ages",
     "scaled rates",
     "places",
@@ -18,6 +20,7 @@ TERMS = (
     "catastrophe_strength",
     "lattice",
     "flip chances",
+    "histories",
 )
 
 
@@ -36,6 +39,12 @@ def _switch(removed, wrap, part, less):
     def _(shared_out, *args):
         counts, log_ratio = shared_out(*args)
         return counts, log_ratio - part("shared catastrophes", log_ratio)
+
+    wrap(regrafting, "made_up")(lambda f, lost, u: f(lost - part("fair rounding", 0.3), u))
+
+    @wrap(dollo, "draw_histories")
+    def _(draw_histories, key, blocks, log_survival, *args):
+        return draw_histories(key, blocks, log_survival - part("histories", 1.0), *args)
 
     @wrap(regrafting, "squeezed")
     def _(squeezed, model, point, *args):

@@ -12,6 +12,7 @@ from oracles.exact_posterior import States
 from ppl_lang.inference import Point
 from ppl_lang.inference.adaptation import Adaptation
 from ppl_lang.inference.catastrophe_kernel import catastrophe_kernel
+from ppl_lang.inference.iteration import with_histories
 from ppl_lang.inference.nuts_kernel import nuts_kernel
 from ppl_lang.inference.regrafting import shared_out
 from ppl_lang.inference.tree_kernel import tree_kernel
@@ -28,7 +29,14 @@ MOVES = {
     "regraft": (
         "tree",
         [0, 24, 0, 0, 0],
-        ["clade choice", "edge choice", "age density", "shared catastrophes", "first stage"],
+        [
+            "clade choice",
+            "edge choice",
+            "age density",
+            "shared catastrophes",
+            "fair rounding",
+            "first stage",
+        ],
     ),
     "squeeze": ("tree", [0, 0, 0, 0, 8], ["squeezed ages", "scaled rates"]),
     "rescale": ("tree", [0, 0, 0, 8, 0], ["age coordinates", "scaled rates"]),
@@ -45,6 +53,7 @@ MOVES = {
     ),
     "all tree moves": ("tree", [2, 2, 0, 2, 2], []),
     "all catastrophe moves": ("catastrophes", [2, 2, 2], []),
+    "given histories": ("histories", [1, 1, 2], ["histories"]),
     "nuts": ("nuts", [0, 0, 0], ["age coordinates", "site coordinates"]),
 }
 
@@ -83,6 +92,9 @@ def advance(exact_draws, uneven_tuning):
         "catastrophes": lambda key, point, *rest: catastrophe_kernel(
             target, guide, target.memo(point), key, point, *rest
         ),
+        "histories": lambda key, point, _, tuning: with_histories(
+            target, guide, key, point, tuning
+        ),
         "nuts": lambda key, point, *rest: nuts_kernel(
             target, target.memo(point), key, point, *rest
         ),
@@ -98,8 +110,12 @@ def advance(exact_draws, uneven_tuning):
             return jax.lax.map(one, (keys, states))
 
     def advance(kernel, counts, term=None):
-        states, tuning = exact_draws[0], getattr(uneven_tuning, kernel)
-        if kernel != "nuts":
+        states, tuning = exact_draws[0], getattr(uneven_tuning, kernel, uneven_tuning)
+        if kernel == "histories":
+            tuning = tuning._replace(
+                catastrophes=tuning.catastrophes._replace(counts=np.array(counts))
+            )
+        elif kernel != "nuts":
             tuning = tuning._replace(counts=np.array(counts))
         keys = jax.random.split(jax.random.key(2), len(states.ages))
         return jax.device_get(run(kernel, without(term), tuning, keys, states))
