@@ -14,7 +14,7 @@ from jax import Array, lax
 from jaxtyping import Float, Int
 
 from ppl_lang.distributions.binary import times_log
-from ppl_lang.distributions.blocks import Blocks, Counts, union_below
+from ppl_lang.distributions.blocks import WORD, Blocks, Counts, union_below
 from ppl_lang.distributions.dollo_patterns import tables
 from ppl_lang.trees import Topology
 from ppl_lang.trees.sweeps import fold_down, fold_up
@@ -39,8 +39,8 @@ def draw_histories(
 ) -> Histories:
     count, death = topology.languages, -jnp.expm1(log_survival)[:, None]
     unseen, born = (x[:-1] for x in tables(blocks.known, log_survival, topology))
-    traits = np.bitwise_count(np.bitwise_or.reduce(blocks.shared)).sum(0) + blocks.lone.sum(0)
-    shape = topology.root, int(traits.max()) // _MOST_TRIALS + 1, len(traits)
+    most = WORD * blocks.shared.shape[1] + int(blocks.lone.sum(axis=0).max())
+    shape = topology.root, most // _MOST_TRIALS + 1, blocks.lone.shape[1]
     up, down = (jax.random.uniform(x, shape) for x in jax.random.split(key))
 
     # A trait that is not born on the edge above its origin comes from further up.

@@ -22,7 +22,7 @@ from .families import SIX, relaxed, target_and_guide
 from .mutants import mutated, without
 from .scores import THRESHOLD, paired_scores, statistics, thinned
 
-POINTS, DRAWS = 30_000, 60_000
+POINTS, DRAWS = 30_000, 100_000
 # For each move: its kernel, the steps of each kind, and the terms of its acceptance ratio.
 MOVES = {
     "interchange": ("tree", [8, 0, 0, 0, 0], ["clade choice", "stretch"]),
