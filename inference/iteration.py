@@ -92,7 +92,10 @@ def _on_one_topology(
 def with_histories(
     target: Target, guide: Guide, key: Array, point: Point, tuning: Tuning
 ) -> tuple[Point, Array, NutsInfo]:
-    """Catastrophes need many steps, which are cheap once the traits' histories are drawn."""
+    """Catastrophes need many steps, which are cheap once the traits' histories are drawn.
+
+    This is exact only at a heat of 1. NUTS's report is of the last round, and of any divergence.
+    """
     blank = jnp.zeros((2, point.tree.topology.root))
     held = point._replace(values=point.values | {HISTORIES: blank})
     memo = target.memo(held)
@@ -100,7 +103,8 @@ def with_histories(
     def one_round(index: Array, carry: tuple) -> tuple:
         keys = jax.random.split(jax.random.fold_in(key, index))
         held = target.with_histories(keys[0], carry[0])
-        return _on_one_topology(target, guide, memo, keys[1], held, tuning)
+        held, flips, nuts = _on_one_topology(target, guide, memo, keys[1], held, tuning)
+        return held, flips, nuts._replace(diverging=nuts.diverging | carry[2].diverging)
 
     start = held, jnp.zeros(()), NutsInfo.empty(Chart(target, held, memo).position)
     held, flips, nuts = lax.fori_loop(0, tuning.rounds, one_round, start)

@@ -10,7 +10,7 @@ from ppl_lang.inference.chain import Chain
 from ppl_lang.inference.devices import IN_LOCKSTEP
 from ppl_lang.inference.guide import Guide
 from ppl_lang.inference.program import Program, cached, traced
-from ppl_lang.inference.sampler import Sampler
+from ppl_lang.inference.sampler import FIRST_ROUND, Sampler
 from ppl_lang.inference.start import start_points
 from ppl_lang.inference.target import Target
 from ppl_lang.inference.workers import Workers
@@ -57,4 +57,4 @@ def _first_round(target: Target) -> int:
     """The draws before the first verdict. If they are cheap, more give a rare mode its chance."""
     languages = len(target.tree_space.calibrations.languages)
     draws = min(50_000 / languages, 2_000) / _tree_effort(target)
-    return 500 if target.mixture else max(int(draws), 500)
+    return FIRST_ROUND if target.mixture else max(int(draws), FIRST_ROUND)

@@ -153,9 +153,12 @@ def squeezed(target: Target, point: Point, held: Node, log_factor: Array) -> Pro
 def made_up(lost: Array, uniform: Array) -> Float[Array, ""]:
     """Mostly, so many catastrophes make up for the years that the clade's own edge has lost.
 
-    Rounding at random gives the opposite change the same chance on the way back.
+    Rounding at random gives the opposite change the same chance on the way back. Catastrophes
+    of no strength make up for nothing.
     """
-    return jnp.where(uniform < _MAKES_UP, jnp.floor(lost + uniform / _MAKES_UP), 0.0)
+    return jnp.where(
+        (uniform < _MAKES_UP) & jnp.isfinite(lost), jnp.floor(lost + uniform / _MAKES_UP), 0.0
+    )
 
 
 def shared_out(

@@ -21,6 +21,7 @@ type Ending = Literal["finished", "time", "interrupt"]
 
 # Diagnostics need a few draws, so a stopped run still takes this many.
 LEAST_DRAWS = 8
+FIRST_ROUND = 500
 _GROWTH = 1.2
 # Past this many draws in a chain, every other one is dropped.
 _MOST_DRAWS = 4_000
@@ -50,7 +51,7 @@ class Sampler:
         workers: Workers,
         progress: Progress,
         save: Callable[[Progress], None],
-        first_round: int,
+        first_round: int = FIRST_ROUND,
     ) -> None:
         self.progress, self.interrupted = progress, threading.Event()
         self._program, self._workers, self._save = program, workers, save

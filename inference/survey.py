@@ -127,8 +127,9 @@ class Survey:
                 raise InputError(f"Edges change with the tree, so fix {name!r} to one number.")
         self._assign_kernels(latent)
         self._find_mixture(sites)
-        observed = [sites[name] for name in self.observed]
-        self.has_histories = bool(self.catastrophes) and [*map(_is_plain_dollo, observed)] == [True]
+        edges = 2 * len(prior.calibrations.languages) - 2
+        are_plain = [_is_plain_dollo(sites[name], edges) for name in self.observed]
+        self.has_histories = bool(self.catastrophes) and are_plain == [True]
 
     def _change_priors(self, given: Mapping[str, Any], old: Mapping[str, Any]) -> dict[str, Site]:
         values = {name: shaped(name, x, jnp.shape(old[name])) for name, x in given.items()}
@@ -183,11 +184,10 @@ def _only(kind: type, among: Mapping[str, Site]) -> str:
     return "".join(names)
 
 
-def _is_plain_dollo(site: Site) -> bool:
+def _is_plain_dollo(site: Site, edges: int) -> bool:
     """A subclass may have another density, of which the histories know nothing."""
-    return (
-        type(site["fn"]) is StochasticDollo and not site["fn"].by_meaning and site["scale"] is None
-    )
+    is_dollo = type(site["fn"]) is StochasticDollo and site["scale"] is None
+    return is_dollo and site["fn"].log_survival.shape == (edges,)
 
 
 def _values(site: Site) -> range:

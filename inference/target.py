@@ -24,7 +24,7 @@ from ppl_lang.trees.memo import recording, replaying
 # cost of 3^K trees. The sampler does so once in an iteration, draws one, and then holds it given.
 OUTCOMES = "_outcomes"
 # Nor is this: where the Dollo model's traits were born and lost, while the topology is held.
-HISTORIES = "_histories"
+HISTORIES = "_ histories"
 # A private site with more entries than this is left out of the draws.
 _LARGEST_PRIVATE = 10_000
 

@@ -40,7 +40,7 @@ MOVES = {
     "regraft": ("tree", [0, 8, 0, 0, 0], "length", ["cut lengths"]),
     "reroot": (
         "tree",
-        [0, 0, 8, 0, 0],
+        [0, 0, 32, 0, 0],
         "length",
         ["cut lengths", "path ages", "clade choice", "first stage"],
     ),

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import jax.numpy as jnp
 from oracles.switches import all_on_but, log_growth, switched
 
 from ppl_lang.distributions import dollo
@@ -10,7 +11,8 @@ from ppl_lang.inference import catastrophe_moves, regrafting, tree_moves
 TERMS = (
     "stretch",
     "edge choice",
-    "age density",
+    "age width",
+    "age distance",
     "shared catastrophes",
     "fair rounding",
     "squeezed ages",
@@ -32,8 +34,13 @@ def _switch(removed, wrap, part, less):
         proposal, node = interchange(*args)
         return less(proposal, "stretch", proposal.log_ratio), node
 
-    for term, name in [("edge choice", "log_edge_chance"), ("age density", "log_age_density")]:
-        wrap(regrafting.Landing, name)(lambda f, *a, term=term: (x := f(*a)) - part(term, x))
+    wrap(regrafting.Landing, "log_edge_chance")(lambda f, *a: (x := f(*a)) - part("edge choice", x))
+
+    @wrap(regrafting.Landing, "log_age_density")
+    def _(log_age_density, landing, age):
+        """Its two factors are taken out in turn, since their effects all but cancel."""
+        whole, width = log_age_density(landing, age), jnp.log(landing.width)
+        return whole - part("age width", width) - part("age distance", whole - width)
 
     @wrap(regrafting, "shared_out")
     def _(shared_out, *args):

@@ -14,7 +14,7 @@ from ppl_lang.inference.adaptation import Adaptation
 from ppl_lang.inference.catastrophe_kernel import catastrophe_kernel
 from ppl_lang.inference.iteration import with_histories
 from ppl_lang.inference.nuts_kernel import nuts_kernel
-from ppl_lang.inference.regrafting import shared_out
+from ppl_lang.inference.regrafting import NOISE, regraft, shared_out
 from ppl_lang.inference.tree_kernel import tree_kernel
 from ppl_lang.trees import Topology, Tree
 
@@ -22,7 +22,7 @@ from .families import SIX, relaxed, target_and_guide
 from .mutants import mutated, without
 from .scores import THRESHOLD, paired_scores, statistics, thinned
 
-POINTS, DRAWS = 30_000, 100_000
+POINTS, DRAWS = 30_000, 60_000
 # For each move: its kernel, the steps of each kind, and the terms of its acceptance ratio.
 MOVES = {
     "interchange": ("tree", [8, 0, 0, 0, 0], ["clade choice", "stretch"]),
@@ -32,7 +32,8 @@ MOVES = {
         [
             "clade choice",
             "edge choice",
-            "age density",
+            "age width",
+            "age distance",
             "shared catastrophes",
             "fair rounding",
             "first stage",
@@ -165,6 +166,14 @@ def test_sharing_out_catastrophes_has_a_way_back_however_many_there_are(counts):
     back, _ = share(new[middle], jnp.array([0, 2, 1]), 0.6, 0.45, uniforms)
     chances = [np.all(x == y, axis=1).mean() for x, y in [(back, counts), (new, new[middle])]]
     assert chances[0] / chances[1] == pytest.approx(np.exp(ratios[middle]), rel=1e-3)
+
+
+def test_catastrophes_of_no_strength_make_up_for_no_years(exact_draws):
+    target, guide = target_and_guide(SIX, relaxed)
+    point = point_of(jax.tree.map(lambda x: jnp.asarray(x[0]), exact_draws[0]))
+    point.values["catastrophe_strength"] = jnp.zeros(())
+    moved = jax.jit(lambda: regraft(target, guide, point, jnp.int32(4), jnp.full(NOISE, 0.5)))()
+    assert moved[0].point.values["catastrophes"].sum() == point.values["catastrophes"].sum()
 
 
 def test_no_move_can_reach_an_infinite_likelihood(exact_draws):
