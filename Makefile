@@ -35,6 +35,8 @@ bench: .venv/installed
 	$(BIN)/python benchmarks/variants.py $(SHARED)/data small
 	$(BIN)/python benchmarks/variants.py $(SHARED)/data large
 	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/modes.py $(SHARED)/data/ie-bouckaert2012/data.nex --draws 6000 \
+		--calibrations $(SHARED)/data/ie-bouckaert2012/calibrations.csv
 	for seed in 1 2 3; do $(BIN)/python benchmarks/race.py $(SHARED)/race --seed $$seed || exit; done
 
 TOO_OLD := ppl-lang needs Python 3.12 or later, and $(PYTHON) is %d.%d. \
